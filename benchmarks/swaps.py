@@ -34,7 +34,7 @@ def _marked_copy(bundle: Bundle, home: Home, version: str) -> None:
     with home.writing(version) as folder:
         shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE))
         marked = replace(items, fields=items.fields | {"title": [version] * len(items)})
-        write_items(folder, marked, bundle.own_vectors(), bundle.popularity())
+        write_items(folder, marked, bundle.own_vectors(), bundle.popularity(), bundle.neighbours())
         seal(folder, bundle.manifest.model_copy(update={"version": version}))
 
 

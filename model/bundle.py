@@ -24,6 +24,7 @@ CATALOGUE_FILE = "catalogue.json"
 WEIGHTS_FILE = "network.safetensors"
 # Plain arrays, so that workers can map one copy into memory.
 OWN_VECTORS_FILE = "own-vectors.npy"
+NEIGHBOURS_FILE = "neighbours.npy"
 POPULARITY_FILE = "popularity.npy"
 EMBED_FILE, ENCODER_FILE, HEAD_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
 REPORT_FILE = "report.html"
@@ -77,11 +78,14 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_items(folder: Path, items: ItemTable, own: NDArray[np.float32], popularity: np.ndarray) -> None:
+def write_items(
+    folder: Path, items: ItemTable, own: NDArray[np.float32], popularity: np.ndarray, neighbours: np.ndarray
+) -> None:
     document = {field.name: getattr(items, field.name) for field in fields(items)}
     (folder / CATALOGUE_FILE).write_bytes(orjson.dumps(document))
     np.save(folder / OWN_VECTORS_FILE, own)
     np.save(folder / POPULARITY_FILE, popularity)
+    np.save(folder / NEIGHBOURS_FILE, neighbours)
 
 
 def seal(folder: Path, manifest: Manifest) -> None:
@@ -126,6 +130,9 @@ class Bundle:
     def own_vectors(self) -> NDArray[np.float32]:
         # Copy-on-write, since PyTorch wants arrays that it could write to.
         return np.asarray(np.load(self.path / OWN_VECTORS_FILE, mmap_mode="c"))
+
+    def neighbours(self) -> np.ndarray:
+        return np.asarray(np.load(self.path / NEIGHBOURS_FILE, mmap_mode="r"))
 
     def popularity(self) -> NDArray[np.float32]:
         """For each item, the sessions that clicked it, with the recent ones counting most."""

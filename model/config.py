@@ -14,12 +14,13 @@ class ModelConfig(BaseModel):
     # vector, age embeddings, a skip connection and the repeat bonus, and drops the input networks.
     architecture: Literal["default", "paper"] = "default"
     width: int = Field(default=64, ge=4, le=1024)
-    layers: int = Field(default=2, ge=1, le=8)  # pairs of EOPA and SGAT
+    layers: int = Field(default=1, ge=1, le=8)  # pairs of EOPA and SGAT
     max_clicks: int = Field(default=20, ge=1, le=200)  # the newest clicks that the network reads
     fusion: Fusion = "add"
     dropout: float = Field(default=0.2, ge=0, le=0.9)
     item_dropout: float = Field(default=0.3, ge=0, le=0.9)
-    repeat_shift: float = Field(default=0.2, ge=-10, le=10)  # added to the repeat bonus, except in training
+    neighbour_weight: float = Field(default=0.5, ge=0, le=10)  # on the bonus of neighbours.py
+    repeat_shift: float = Field(default=0.5, ge=-10, le=10)  # added to the repeat bonus, except in training
     price_fit: bool = True
     # A factor on price_fit in the categories that a session has visited, except in training. The likeliest
     # next clicks stray further from a shopper's prices than a list of recommendations should.

@@ -21,7 +21,9 @@ class Encoding(NamedTuple, Generic[Array]):
     """What the encoder makes of each session."""
 
     vector: Array  # [sessions, width]
-    bonus: Array  # [sessions, positions] for clicking that item again; stands at its last position
+    # [sessions, positions] for clicking that item again; stands at its last position. For the scoring head,
+    # the neighbours' bonuses follow in further columns.
+    bonus: Array
     attention: Array  # [sessions, positions]
     tolerance: Array  # [sessions, categories] a price rank, or UNKNOWN_RANK without a priced click
     visited: Array  # [sessions, categories] 1 where the session has a priced click, else 0

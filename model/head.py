@@ -19,7 +19,7 @@ class ScoringHead(nn.Module):
         places: Tensor | None = None,
         price_weights: Tensor | None = None,
     ) -> Scores[Tensor]:
-        """`places` says where each click's item stands among its session's candidates, or -1 for nowhere."""
+        """`places` says where the item of each bonus stands among its session's candidates, or -1 for nowhere."""
         if torch.onnx.is_in_onnx_export() or len(candidates.vectors) > 1:
             total = (candidates.vectors @ encoding.vector.unsqueeze(2)).squeeze(2)
         else:

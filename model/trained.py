@@ -20,12 +20,15 @@ class TrainedModel:
     catalogue: Catalogue
     own: NDArray[np.float32]
     popularity: NDArray[np.float32]
+    neighbours: np.ndarray  # the table of neighbours.py
 
     @classmethod
     def load(cls, bundle: Bundle) -> "TrainedModel":
         network = Network(bundle.manifest.model, len(bundle.catalogue.category_names))
         network.load_state_dict(load_file(bundle.path / WEIGHTS_FILE))
-        return cls(network.eval(), bundle.catalogue, bundle.own_vectors(), bundle.popularity())
+        return cls(
+            network.eval(), bundle.catalogue, bundle.own_vectors(), bundle.popularity(), bundle.neighbours()
+        )
 
 
 def as_tensors(items: ItemFeatures[np.ndarray], device: torch.device | str = "cpu") -> ItemFeatures[Tensor]:

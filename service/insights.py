@@ -29,10 +29,10 @@ def click_record(click: Click, catalogue: LiveCatalogue) -> dict[str, Any]:
     }
 
 
-def reasons(clicked: list[str], likeness: np.ndarray, attention: np.ndarray) -> list[list[dict[str, Any]]]:
-    """For each row of `likeness`, the clicks that pull most towards that item: attention times likeness."""
+def reasons(clicked: list[str], pulls: np.ndarray, attention: np.ndarray) -> list[list[dict[str, Any]]]:
+    """The clicks that count most for each item. `pulls` is `[items, clicks]` of what each adds to a score."""
     item_ids, nodes = np.unique(np.array(clicked, object), return_inverse=True)
-    pulls = (likeness * attention @ np.eye(len(item_ids))[nodes]).clip(min=0)
+    pulls = (pulls @ np.eye(len(item_ids))[nodes]).clip(min=0)
     # Where no click pulls towards an item, it owes its place to the session as a whole.
     pulls[~pulls.any(axis=1)] = np.bincount(nodes, attention)
     shares = (pulls / pulls.sum(axis=1, keepdims=True)).round(3)

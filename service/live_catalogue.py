@@ -28,6 +28,7 @@ class LiveCatalogue:
         self.trained = trained = bundle.catalogue
         self._engine = engine
         self._own = bundle.own_vectors()
+        self.neighbours = bundle.neighbours()
         self.ids = list(trained.items.ids)
         self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
         self.columns: dict[Field, list[Any]] = {field: trained.items.column(field) for field in DEFAULTS}

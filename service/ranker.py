@@ -1,8 +1,8 @@
 """The exact top of the model's ranking, without running the scoring head on the whole catalogue.
 
-Beyond the session's own items, a score is an inner product plus a `price_fit` of 0 at best. So whatever
-scores above the inner products that a shortlist left out is in its exact place. Where that does not fill a
-reply, the shortlist grows.
+Beyond the few items that have a bonus, a score is an inner product plus a `price_fit` of 0 at best. So
+whatever scores above the inner products that a shortlist left out is in its exact place. Where that does not
+fill a reply, the shortlist grows.
 """
 
 from collections.abc import Sequence
@@ -24,9 +24,9 @@ class Ranker:
         self._engine = engine
 
     def fill(
-        self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], own_rows: np.ndarray
+        self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], favoured: np.ndarray
     ) -> None:
-        """`own_rows` are the sessions' own items, as a `TrailBatch` has them."""
+        """`favoured` has the item of each of the encoding's bonuses, or -1."""
         waiting, size = list(range(len(selections))), SMALLEST_SHORTLIST
         while waiting:
             ready = [index for index in waiting if 2 * selections[index].missing <= size]
@@ -37,7 +37,7 @@ class Ranker:
                 part = (
                     encoding if len(some) == len(selections) else Encoding(*(each[some] for each in encoding))
                 )
-                has_more = self._round([selections[index] for index in some], part, own_rows[some], size)
+                has_more = self._round([selections[index] for index in some], part, favoured[some], size)
                 for index, more in zip(some, has_more, strict=True):
                     if more and selections[index].missing:
                         selections[index].narrow()
@@ -65,18 +65,18 @@ class Ranker:
         return rows, ceilings
 
     def _round(
-        self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], own_rows: np.ndarray, size: int
+        self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], favoured: np.ndarray, size: int
     ) -> list[bool]:
         """Offer each selection what is certain, and say whether it has eligible items left."""
         listed, ceilings = self._shortlists(selections, encoding.vector, size)
         # In order, so that equal scores come out the same way in any batch.
         listed = np.sort(listed, axis=1)
-        is_own = (listed[:, None, :] == own_rows[:, :, None]).any(axis=1)
-        own_allowed = np.array(
-            [each.eligible.mask[own] for each, own in zip(selections, own_rows, strict=True)]
+        is_favoured = (listed[:, None, :] == favoured[:, :, None]).any(axis=1)
+        is_allowed = np.array(
+            [each.eligible.mask[rows] for each, rows in zip(selections, favoured, strict=True)]
         )
-        rows = np.hstack([np.where(own_allowed, own_rows, -1), np.where(is_own, -1, listed)])
-        places = np.where(own_rows >= 0, np.arange(own_rows.shape[1]), -1)
+        rows = np.hstack([np.where(is_allowed, favoured, -1), np.where(is_favoured, -1, listed)])
+        places = np.where(favoured >= 0, np.arange(favoured.shape[1]), -1)
         weights = np.array([selection.price_weight for selection in selections], np.float32)
         scores = self._engine.score(encoding, np.maximum(rows, 0), places, weights)
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..model.bundle import Bundle
 from ..model.contexts.stored import Contexts
 from ..model.features import Encoding, ItemFeatures
+from ..model.neighbours import click_shares
 from . import insights
 from .clicks import Click
 from .contexts import ContextRanker
@@ -64,7 +65,10 @@ class Recommender:
     def _rank(self, trails: Sequence[Trail], selections: Sequence[Selection]) -> tuple[TrailBatch, Encoding]:
         batch = TrailBatch.of(trails, self.catalogue)
         encoding = self._engine.encode(batch.keys, batch.items)
-        self._ranker.fill(selections, encoding, batch.rows)
+        bonus = np.hstack([encoding.bonus, self.manifest.model.neighbour_weight * batch.bonuses.values])
+        self._ranker.fill(
+            selections, encoding._replace(bonus=bonus), np.hstack([batch.rows, batch.bonuses.rows])
+        )
         return batch, encoding
 
     def answer(self, questions: Sequence[Question]) -> list[dict[str, Any]]:
@@ -81,8 +85,7 @@ class Recommender:
             batch, encoding = self._rank(list(trails.values()), [selections[index] for index in trails])
             for place, (index, trail) in enumerate(trails.items()):
                 if questions[index].options.explain:
-                    keys, attention = batch.keys[place], encoding.attention[place]
-                    because[index] = self._reasons(trail, selections[index], batch.items, keys, attention)
+                    because[index] = self._reasons(trail, selections[index], batch, encoding, place)
         replies = []
         for index, (question, selection) in enumerate(zip(questions, selections, strict=True)):
             options = question.options
@@ -98,14 +101,21 @@ class Recommender:
         return replies
 
     def _reasons(
-        self, trail: Trail, selection: Selection, items: ItemFeatures, keys: np.ndarray, attention: np.ndarray
+        self, trail: Trail, selection: Selection, batch: TrailBatch, encoding: Encoding, place: int
     ) -> list[list[dict[str, Any]]]:
-        length = len(trail.rows)
-        clicked = self._engine.embed(ItemFeatures(*(feature[keys[:length]] for feature in items)))
-        if self.manifest.model.architecture == "default":
+        config, length = self.manifest.model, len(trail.rows)
+        clicked = self._engine.embed(
+            ItemFeatures(*(each[batch.keys[place, :length]] for each in batch.items))
+        )
+        if config.architecture == "default":
             clicked[:, -1] = 0  # the trend, which says nothing of likeness
-        picked = self._engine.item_vectors(np.array([row for row, _, _ in selection.picks], np.intp))
-        return insights.reasons(trail.item_ids, picked @ clicked.T, attention[:length])
+        picks = np.array([row for row, _, _ in selection.picks], np.intp)
+        likeness = self._engine.item_vectors(picks) @ clicked.T * np.linalg.norm(encoding.vector[place, :-1])
+        bonuses = (picks[:, None] == batch.bonuses.rows[place]) @ batch.bonuses.values[place]
+        shares = click_shares(self.catalogue.neighbours, np.array(trail.rows), picks)
+        attention = encoding.attention[place, :length]
+        pulls = likeness * attention + config.neighbour_weight * bonuses[:, None] * shares
+        return insights.reasons(trail.item_ids, pulls, attention)
 
     def _reply(
         self, question: Question, selection: Selection, strategy: str, because: Sequence[list[dict[str, Any]]]

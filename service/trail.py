@@ -7,6 +7,7 @@ import numpy as np
 
 from ..model.catalogue import is_readable
 from ..model.features import ItemFeatures
+from ..model.neighbours import Bonuses, neighbour_bonuses
 from .clicks import Click
 from .live_catalogue import LiveCatalogue, is_placed
 
@@ -79,6 +80,7 @@ class TrailBatch:
     items: ItemFeatures[np.ndarray]
     # [sessions, positions] each item's catalogue row at its last click, and -1 everywhere else
     rows: np.ndarray
+    bonuses: Bonuses
 
     @classmethod
     def of(cls, trails: Sequence[Trail], catalogue: LiveCatalogue) -> "TrailBatch":
@@ -102,4 +104,4 @@ class TrailBatch:
         keys, rows = np.full((2, *is_click.shape), -1)
         keys[is_click] = click_keys
         rows[is_click] = np.where(click_keys == np.arange(len(click_keys)), click_rows, -1)
-        return cls(keys, items, rows)
+        return cls(keys, items, rows, neighbour_bonuses(catalogue.neighbours, click_rows, lengths))

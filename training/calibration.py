@@ -1,4 +1,4 @@
-"""Three weights that only sessions which a model has not seen can tell: trend, repeat shift and novelty."""
+"""Four weights that only sessions which a model has not seen can tell."""
 
 from dataclasses import replace
 
@@ -11,11 +11,12 @@ from ..model.catalogue import is_readable
 from ..model.network import Network
 from ..model.trained import TrainedModel
 from .batches import key_matrix
-from .evaluation import PREFIXES_AT_ONCE, Samples, network_scorer
+from .evaluation import PREFIXES_AT_ONCE, Samples, bonuses_for, network_scorer
 from .item_history import trends, with_trends
 from .log import Sessions
 from .settings import Settings
 
+WEIGHTS = ("trend", "repeat_shift", "novelty", "neighbour_weight")
 # Small changes to the scores only reorder items that were near the top already.
 CONTENDERS = 64
 # Pulls each weight to its default, about as hard as a few hundred samples would.
@@ -27,13 +28,14 @@ MAX_NOVELTY = 0.5
 
 
 def _contests(model: TrainedModel, older: Sessions, held_out: Sessions) -> tuple[np.ndarray, np.ndarray]:
-    """For the samples whose target is a contender: `[score, trend, is a repeat, is new]` of each, and which it is."""
+    """For the samples whose target is a contender: each one's score and the terms of WEIGHTS, and which it is."""
     features = model.catalogue.features(model.own)
     samples = Samples.of(held_out, is_readable(features), model.network.config.max_clicks)
     scorer, trend = network_scorer(model, features), trends(older, len(model.catalogue))
     is_new = ~np.asarray(model.own.any(axis=1))
     size = min(CONTENDERS, len(model.catalogue))
-    terms, is_target = np.zeros((len(samples), size, 4), np.float32), np.zeros((len(samples), size), bool)
+    terms = np.zeros((len(samples), size, 1 + len(WEIGHTS)), np.float32)
+    is_target = np.zeros((len(samples), size), bool)
     waiting = np.flatnonzero(samples.ends >= samples.begins)
     for first in range(0, len(waiting), PREFIXES_AT_ONCE):
         chosen = waiting[first : first + PREFIXES_AT_ONCE]
@@ -41,7 +43,9 @@ def _contests(model: TrainedModel, older: Sessions, held_out: Sessions) -> tuple
         best = zip(*(scores.topk(size) for scores in scorer(keys)), strict=True)
         scores, items = (torch.cat(blocks).cpu().numpy() for blocks in best)
         is_repeat = (items[:, :, None] == keys[:, None]).any(2)
-        terms[chosen] = np.stack([scores, trend[items], is_repeat, is_new[items]], 2)
+        near, values = bonuses_for(model, keys)
+        bonuses = ((items[:, :, None] == near[:, None]) * values[:, None]).sum(2)
+        terms[chosen] = np.stack([scores, trend[items], is_repeat, is_new[items], bonuses], 2)
         is_target[chosen] = items == samples.targets[chosen, None]
     return terms[is_target.any(1)], is_target[is_target.any(1)]
 
@@ -64,11 +68,15 @@ def calibrated(
     model: TrainedModel, settings: Settings, older: Sessions, held_out: Sessions
 ) -> tuple[TrainedModel, Settings]:
     """`model` was trained on `older` with `settings`. Both come back with the weights that suit `held_out`."""
-    trend, shift, novelty = likeliest_changes(*_contests(model, older, held_out)).tolist()
+    terms, is_target = _contests(model, older, held_out)
+    # The others must suit a weight that the user has set, and not the value that it would have had.
+    terms[:, :, 1:] *= [key not in settings.chosen for key in WEIGHTS]
+    trend, shift, novelty, neighbours = likeliest_changes(terms, is_target).tolist()
     fitted = {
         "trend": TREND_KEPT * max(0.0, settings.fit.trend + trend),
         "repeat_shift": settings.model.repeat_shift + shift,
         "novelty": min(MAX_NOVELTY, settings.fit.novelty + novelty),
+        "neighbour_weight": max(0.0, settings.model.neighbour_weight + neighbours),
     }
     settings = settings.adapted({key: round(value, 2) for key, value in fitted.items()})
     network = Network(settings.model, len(model.catalogue.category_names))

@@ -14,6 +14,7 @@ from ..model.catalogue import is_readable
 from ..model.errors import PasbrError
 from ..model.features import Candidates, Encoding, ItemFeatures
 from ..model.memory import reuse_freed_memory
+from ..model.neighbours import Bonuses, neighbour_bonuses
 from ..model.trained import TrainedModel, as_tensors
 from .batches import Indexes, key_matrix
 from .log import Log, Sessions
@@ -105,6 +106,11 @@ def rank_samples(
     return Ranking(samples, np.where(can_return, ranks, MISS).astype(np.int32), top)
 
 
+def bonuses_for(model: TrainedModel, keys: Indexes) -> Bonuses:
+    is_click = keys >= 0
+    return neighbour_bonuses(model.neighbours, keys[is_click], is_click.sum(axis=1))
+
+
 def network_scorer(model: TrainedModel, features: ItemFeatures[np.ndarray]) -> Scorer:
     """`features` has the catalogue's items, then any others that prefixes refer to."""
     reuse_freed_memory(megabytes=512)
@@ -119,7 +125,10 @@ def network_scorer(model: TrainedModel, features: ItemFeatures[np.ndarray]) -> S
     @torch.no_grad()
     def score(key_rows: Indexes) -> Iterator[Tensor]:
         keys = torch.as_tensor(key_rows, device=device)
-        parts = (*network(keys, items), torch.where(keys < count, keys, -1))
+        near, values = (torch.as_tensor(part, device=device) for part in bonuses_for(model, key_rows))
+        encoded: Encoding[Tensor] = network(keys, items)
+        bonus = torch.cat([encoded.bonus, network.config.neighbour_weight * values], 1)
+        parts = (*encoded._replace(bonus=bonus), torch.cat([torch.where(keys < count, keys, -1), near], 1))
         for *encoding, places in zip(*(part.split(block_size) for part in parts), strict=True):
             yield network.head(Encoding(*encoding), candidates, places).total
 

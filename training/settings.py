@@ -60,7 +60,15 @@ class Settings:
 PRESETS = {
     "default": Settings(ModelConfig(), FitConfig()),
     "paper": Settings(
-        ModelConfig(architecture="paper", width=32, dropout=0.2, item_dropout=0, price_fit=False),
+        ModelConfig(
+            architecture="paper",
+            width=32,
+            layers=2,
+            dropout=0.2,
+            item_dropout=0,
+            price_fit=False,
+            neighbour_weight=0,
+        ),
         FitConfig(
             epochs=6,
             batch_size=512,

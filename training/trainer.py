@@ -18,9 +18,11 @@ from ..model.embedding import TABLE_DEVIATION, without_trend
 from ..model.errors import PasbrError
 from ..model.features import ItemFeatures
 from ..model.memory import reuse_freed_memory
+from ..model.neighbours import no_neighbours
 from ..model.network import Network
 from ..model.trained import TrainedModel, as_tensors
 from .batches import Batch, Batches
+from .co_visits import co_visits, neighbour_table
 from .distributed import SharedLearner, is_shared
 from .item_history import session_counts, trust, with_trends
 from .learner import Learner, Objective
@@ -30,7 +32,7 @@ from .negatives import NegativeSampler
 from .popularity import recent_popularity
 from .row_optimizer import RowOptimizer
 from .settings import Settings
-from .smoothed_start import co_visits, pulled_together, smoothed_vectors
+from .smoothed_start import pulled_together, smoothed_vectors
 
 NetworkFactory = Callable[[ModelConfig, int], Network]
 
@@ -109,6 +111,13 @@ class Trainer:
     def _co_visits(self) -> sparse.csr_array:
         return co_visits(self._sessions, len(self._catalogue), self._settings.model.max_clicks)
 
+    @cached_property
+    def _neighbours(self) -> np.ndarray:
+        config, count = self._settings.model, len(self._catalogue)
+        if not config.neighbour_weight:
+            return no_neighbours(count)
+        return neighbour_table(self._sessions, count, config.max_clicks)
+
     def _starting_vectors(self) -> np.ndarray:
         model, length = self._settings.model, self._settings.fit.smoothed_start
         noise = self._random.standard_normal((len(self._catalogue), model.width), np.float32)
@@ -183,7 +192,7 @@ class Trainer:
         if self._has_trend:
             own = with_trends(own, self._sessions, fit)
         popularity = recent_popularity(self._sessions, len(self._catalogue))
-        return TrainedModel(self.network.eval(), self._catalogue, own, popularity)
+        return TrainedModel(self.network.eval(), self._catalogue, own, popularity, self._neighbours)
 
     def _localised(self, batch: Batch) -> LocalBatch:
         is_click = batch.keys >= 0

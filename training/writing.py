@@ -37,7 +37,7 @@ def training_progress(console: Console) -> Progress:
 def write_model(model: TrainedModel, folder: Path) -> None:
     """All of a bundle that is needed to serve, but its manifest."""
     network = model.network.cpu()
-    write_items(folder, model.catalogue.items, model.own, model.popularity)
+    write_items(folder, model.catalogue.items, model.own, model.popularity, model.neighbours)
     (folder / WEIGHTS_FILE).write_bytes(save(network.state_dict()))
     export_onnx(network, folder)
 

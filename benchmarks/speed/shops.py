@@ -85,7 +85,9 @@ def grown_shop(shop: Shop, size: int, work: Path) -> Shop:
             shutil.copytree(
                 bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE)
             )
-            write_items(folder, grown, vectors, bundle.popularity()[originals])
+            write_items(
+                folder, grown, vectors, bundle.popularity()[originals], bundle.neighbours()[originals]
+            )
             seal(folder, bundle.manifest)
         home.promote(bundle.manifest.version)
     return replace(shop, home=home.path)

@@ -15,6 +15,7 @@ from torch import Tensor
 from ...model.bundle import Bundle
 from ...model.devices import Replayed
 from ...model.features import Candidates, Encoding, ItemFeatures, Scores
+from ...model.neighbours import NEIGHBOURS
 from ...model.trained import TrainedModel, as_tensors
 from ..arrays import resized
 from ..filters import Eligible
@@ -128,15 +129,15 @@ class TorchEngine:
     def score(
         self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray
     ) -> Scores[np.ndarray]:
-        (count, width), clicks = rows.shape, self._max_clicks
-        sessions = _bucket(count)
-        per_click = {
-            name: resized(getattr(encoding, name), (count, clicks)) for name in ("bonus", "attention")
+        count, width = rows.shape
+        sessions, bonuses = _bucket(count), self._max_clicks + NEIGHBOURS
+        widened = {
+            name: resized(getattr(encoding, name), (count, bonuses)) for name in ("bonus", "attention")
         }
         scores = self._replayed_score(
             _padded(rows, sessions, _bucket(width, 256)),
-            _padded(places, sessions, clicks, fill=-1),
+            _padded(places, sessions, bonuses, fill=-1),
             _padded(price_weights, sessions),
-            *(_padded(part, sessions) for part in encoding._replace(**per_click)),
+            *(_padded(part, sessions) for part in encoding._replace(**widened)),
         )
         return Scores(*_arrays((part[:, :width] for part in scores), count))

@@ -21,6 +21,7 @@ from pasbr.model.log_copies import LogCopies
 from pasbr.model.network import Network
 from pasbr.model.trained import TrainedModel
 from pasbr.service.live_catalogue import LiveCatalogue
+from pasbr.training.co_visits import neighbour_table
 from pasbr.training.evaluation import rank_sessions
 from pasbr.training.kept_log import keep_log, read_kept_log
 from pasbr.training.log import Sessions
@@ -180,8 +181,9 @@ def test_a_grown_model_ranks_as_before_though_its_categories_are_numbered_anew()
     random, ids = np.random.default_rng(0), [str(number) for number in range(30)]
     catalogue = Catalogue(ItemTable(ids, {"category": [*"bdf"] * 10}))
     own = random.normal(0, 0.05, (30, 8)).astype(np.float32)
-    model = TrainedModel(Network(ModelConfig(width=8), 4).eval(), catalogue, own, np.ones(30, np.float32))
     edits = {f"new-{name}": {"category": (name, 0), "listed": (False, 0)} for name in "ace"}
     sessions = Sessions(random.integers(30, size=200).astype(np.int32), np.arange(0, 201, 5))
+    network, neighbours = Network(ModelConfig(width=8), 4).eval(), neighbour_table(sessions, 30, 20)
+    model = TrainedModel(network, catalogue, own, np.ones(30, np.float32), neighbours)
     larger = grown(model, Catalogue(with_edits(catalogue.items, edits)))
     assert rank_sessions(larger, sessions).ranks.tolist() == rank_sessions(model, sessions).ranks.tolist()

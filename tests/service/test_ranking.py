@@ -19,6 +19,9 @@ from pasbr.service.clicks import Click
 from pasbr.service.engines import open_engine, packed_table
 from pasbr.service.recommender import Question, Recommender
 from pasbr.service.schemas import Options
+from pasbr.training.co_visits import neighbour_table
+from pasbr.training.log import Sessions
+from support.neighbours import plain_bonuses
 
 HAS_GPU = torch.cuda.is_available()
 HAS_ONNX_GPU = HAS_GPU and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
@@ -30,6 +33,7 @@ ENGINES = [
         "cuda", "onnx", marks=pytest.mark.skipif(not HAS_ONNX_GPU, reason="There is no onnxruntime-gpu.")
     ),
 ]
+NEIGHBOUR_WEIGHT = 2.0
 TAGS = ["sugar", "sale", "rare"]
 
 
@@ -58,8 +62,12 @@ class Shop:
             list(self.items), {field: [i[field] for i in self.items.values()] for field in DEFAULTS}
         )
         shutil.copytree(demo.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE))
-        write_items(folder, table, own, random.permutation(size).astype(np.float32) + 1)
-        seal(folder, demo.manifest)
+        visits = Sessions(random.integers(size, size=900).astype(np.int32), np.arange(0, 901, 6))
+        visits.items[::3] %= 12  # the items that the sessions below click
+        popularity = random.permutation(size).astype(np.float32) + 1
+        write_items(folder, table, own, popularity, neighbour_table(visits, size, 20))
+        config = demo.manifest.model.model_copy(update={"neighbour_weight": NEIGHBOUR_WEIGHT})
+        seal(folder, demo.manifest.model_copy(update={"model": config}))
         self.bundle = Bundle.open(folder)
         self.model = TrainedModel.load(self.bundle)
 
@@ -92,6 +100,8 @@ class Shop:
                 *(c.unsqueeze(0) for c in (network.embed(features), features.category, features.rank))
             )
             total = network.head(network(keys, features), table, keys, torch.tensor([price_weight])).total[0]
+        for row, bonus in plain_bonuses(self.model.neighbours, keys[0].tolist()).items():
+            total[row] += NEIGHBOUR_WEIGHT * bonus
         return dict(zip(item_ids, total.tolist(), strict=True))
 
     def passes(self, item_id, options):

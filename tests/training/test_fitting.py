@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pasbr.model.catalogue import Catalogue
 from pasbr.model.config import ModelConfig
 from pasbr.model.items import ItemTable
+from pasbr.model.neighbours import no_neighbours
 from pasbr.model.network import Network
 from pasbr.model.trained import TrainedModel, as_tensors
 from pasbr.training.batches import Batches
@@ -125,7 +126,9 @@ def test_centring_keeps_every_trained_vector_and_puts_a_new_item_among_its_categ
     own = np.random.default_rng(0).normal(0, 0.1, (41, 8)).astype(np.float32)
     own[0::2, 0] += 1
     own[40] = 0
-    model = TrainedModel(Network(ModelConfig(width=8), 3), catalogue, own, np.ones(41, np.float32))
+    model = TrainedModel(
+        Network(ModelConfig(width=8), 3), catalogue, own, np.ones(41, np.float32), no_neighbours(41)
+    )
     before, after = (
         each.network.embed(as_tensors(catalogue.features(each.own)))
         for each in (model, centred(model, planted(1000, 0)))

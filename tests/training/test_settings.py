@@ -11,11 +11,12 @@ from pasbr.model.catalogue import Catalogue
 from pasbr.model.errors import PasbrError
 from pasbr.model.items import ItemTable
 from pasbr.training.calibration import likeliest_changes
+from pasbr.training.co_visits import co_visits
 from pasbr.training.evaluation import rank_sessions
 from pasbr.training.item_history import session_counts, trends
 from pasbr.training.log import Sessions
 from pasbr.training.settings import PRESETS, for_density, settings_for
-from pasbr.training.smoothed_start import co_visits, pulled_together
+from pasbr.training.smoothed_start import pulled_together
 from pasbr.training.validation import fit, validate
 
 CPU = torch.device("cpu")
@@ -108,6 +109,17 @@ def test_validation_keeps_the_weights_that_the_user_set():
     found = validate(shifting_fashion(), CATALOGUE, settings, CPU, QUIET)
     assert (found.settings.fit.trend, found.settings.model.repeat_shift) == (0, 1)
     assert not found.model.own[:, -1].any()
+
+
+def test_validation_weighs_neighbours_by_what_they_add():
+    """Each of 40 items has its own follower, which a narrow network cannot learn in a few steps."""
+    firsts = np.random.default_rng(0).integers(40, size=1500)
+    paired = sessions_of(np.c_[firsts, (firsts + 7) % 40])
+    unrelated = sessions_of(np.c_[firsts, np.roll(firsts, 1)])
+    settings = settings_for("default", 1500, False, SMALL | {"learning_rate": 1e-5, "smoothed_start": 0})
+    strong, weak = (validate(each, CATALOGUE, settings, CPU, QUIET) for each in (paired, unrelated))
+    assert strong.settings.model.neighbour_weight > 1 + weak.settings.model.neighbour_weight
+    assert (strong.ranking.ranks <= 3).mean() > 0.8
 
 
 def test_a_rare_item_is_pulled_further_towards_its_neighbour_and_keeps_its_length():

@@ -33,6 +33,9 @@ class Rival:
 
     def rank(self, sessions: Sessions) -> Ranking:
         live, items = self.live, self.catalogue.items
-        model = TrainedModel(live.network, self.catalogue, self.moved(live.own), self.moved(live.popularity))
+        own, popularity, neighbours = map(self.moved, (live.own, live.popularity, live.neighbours))
+        neighbours["row"] = self.rows[neighbours["row"]]
+        neighbours[neighbours["row"] < 0] = 0
+        model = TrainedModel(live.network, self.catalogue, own, popularity, neighbours)
         features = live.catalogue.describe(model.own, items.column("category"), items.column("price"))
         return rank_sessions(model, sessions, features)

@@ -28,7 +28,8 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     """Of the files as they were written. Each ONNX graph is tried on the newest of `sessions`."""
     model = TrainedModel.load(bundle)
     network = model.network
-    arrays = model.own, model.popularity, *(each.numpy() for each in network.state_dict().values())
+    weights = (each.numpy() for each in network.state_dict().values())
+    arrays = model.own, model.popularity, model.neighbours["strength"], *weights
     if not all(np.isfinite(array).all() for array in arrays):
         return ["Some of its weights are not finite."]
 
@@ -43,12 +44,12 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     candidates = Candidates(
         *(each.expand(len(keys), *each.shape) for each in (vectors, items.category, items.rank))
     )
-    weights = torch.ones(len(keys))
-    to_score = encoding._asdict() | candidates._asdict() | {"places": keys, "price_weights": weights}
+    ones = torch.ones(len(keys))
+    to_score = encoding._asdict() | candidates._asdict() | {"places": keys, "price_weights": ones}
     trials = {
         EMBED_FILE: (items._asdict(), vectors),
         ENCODER_FILE: ({"keys": keys} | items._asdict(), *encoding),
-        HEAD_FILE: (to_score, *network.head(encoding, candidates, keys, weights)),
+        HEAD_FILE: (to_score, *network.head(encoding, candidates, keys, ones)),
     }
     return [
         f"Its export {name} disagrees with its weights."

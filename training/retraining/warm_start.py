@@ -7,10 +7,10 @@ from ...model.catalogue import Catalogue
 from ...model.embedding import TABLE_DEVIATION
 from ...model.network import Network
 from ...model.trained import TrainedModel
+from ..co_visits import co_visits
 from ..item_history import session_counts, trust
 from ..log import Sessions
 from ..settings import Settings
-from ..smoothed_start import co_visits
 from ..trainer import Trainer
 
 ROUNDS = 3  # over the new sessions
@@ -35,9 +35,8 @@ def grown(model: TrainedModel, catalogue: Catalogue) -> TrainedModel:
         else:
             weights[key][numbers[stays]] = learned[stays]
     added = 0, len(catalogue) - len(model.catalogue)
-    return TrainedModel(
-        network.eval(), catalogue, np.pad(model.own, (added, (0, 0))), np.pad(model.popularity, added)
-    )
+    own, neighbours = (np.pad(table, (added, (0, 0))) for table in (model.own, model.neighbours))
+    return TrainedModel(network.eval(), catalogue, own, np.pad(model.popularity, added), neighbours)
 
 
 def _rehearsal(

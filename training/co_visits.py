@@ -1,0 +1,63 @@
+"""Counting the items that are clicked together, and choosing each item's neighbours from that."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from ..model.neighbours import ENTRY, NEIGHBOURS, places_in_groups
+from .log import Sessions
+
+# Only the newest events are counted, which bounds the memory that a huge log needs.
+MAX_EVENTS = 2_000_000
+# For neighbours: a pair counts half once this share of those events has followed it,
+HALF_LIFE = 0.4
+# and this much the other way round.
+BACKWARDS = 0.4
+# A strength is a count over the two items' totals, to these powers. A little of the mean total is added to
+# each, so that one chance meeting of two rare items proves little.
+SOURCE_POWER, TARGET_POWER, PRIOR_SHARE = 0.6, 0.4, 0.2
+
+
+def _transitions(
+    sessions: Sessions, item_count: int, max_distance: int, weigh: Callable[[int, np.ndarray], np.ndarray]
+) -> sparse.csr_array:
+    """From each item to the others that followed it in a session. `weigh` gets a distance and ages from 0 to 1."""
+    oldest = int(sessions.offsets.searchsorted(len(sessions.items) - MAX_EVENTS))
+    sessions = sessions.between(min(oldest, len(sessions) - 1), len(sessions))
+    items, session_of = sessions.items, np.repeat(np.arange(len(sessions)), sessions.lengths)
+    ages = np.linspace(1, 0, len(items), dtype=np.float32)
+    counts = sparse.csr_array((item_count, item_count), dtype=np.float32)
+    for distance in range(1, max_distance + 1):
+        earlier, later = items[:-distance], items[distance:]
+        paired = (session_of[:-distance] == session_of[distance:]) & (earlier != later)
+        weights = weigh(distance, ages[distance:][paired])
+        counts += sparse.csr_array((weights, (earlier[paired], later[paired])), shape=counts.shape)
+    return counts
+
+
+def co_visits(sessions: Sessions, item_count: int, max_distance: int) -> sparse.csr_array:
+    """Symmetric counts of pairs of different items in one session, weighted 1/√distance."""
+    counts = _transitions(
+        sessions, item_count, max_distance, lambda distance, ages: np.full_like(ages, distance**-0.5)
+    )
+    return sparse.csr_array(counts + counts.T)
+
+
+def neighbour_table(sessions: Sessions, item_count: int, max_distance: int) -> np.ndarray:
+    """As model/neighbours.py reads it."""
+    counts = _transitions(
+        sessions, item_count, max_distance, lambda distance, ages: np.exp2(-ages / HALF_LIFE) / distance
+    )
+    counts = sparse.csr_array(counts + BACKWARDS * counts.T)
+    totals = counts.sum(axis=1)
+    totals += PRIOR_SHARE * totals.sum() / max(np.count_nonzero(totals), 1)
+    sources, targets = np.arange(item_count).repeat(np.diff(counts.indptr)), counts.indices
+    strengths = counts.data / (totals**SOURCE_POWER)[sources] / (totals**TARGET_POWER)[targets]
+
+    order, places = np.lexsort((-strengths, sources)), places_in_groups(sources)
+    is_kept = places < NEIGHBOURS
+    order, slots = order[is_kept], (sources[is_kept], places[is_kept])
+    table = np.zeros((item_count, NEIGHBOURS), ENTRY)
+    table["row"][slots], table["strength"][slots] = targets[order], strengths[order]
+    return table

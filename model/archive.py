@@ -101,6 +101,10 @@ class Archive:
             self._write(path, growing, "FROM clicks UNION ALL FROM arrived", {})
         return count
 
+    def interrupt(self) -> None:
+        """From another thread: make the query that is running fail. No file is left half written."""
+        self._database.interrupt()
+
     def erase(self, condition: str, **values: Any) -> int:
         """Remove the clicks that meet an SQL condition, and count them."""
         erased = 0

@@ -15,3 +15,9 @@ def reuse_freed_memory(megabytes: int) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, megabytes * 2**20 // 2)
         libc.mallopt(M_TRIM_THRESHOLD, megabytes * 2**20)
+
+
+def return_freed_memory() -> None:
+    """Hand back the holes that loading leaves between what stays: a tenth of a large catalogue's memory."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

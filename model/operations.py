@@ -1,7 +1,12 @@
 """Small operations whose stock PyTorch versions are slow on a CPU."""
 
+from contextvars import ContextVar
+
 import torch
 from torch import Tensor, nn
+
+# Runs that train side by side each draw from a generator of their own, and so stay repeatable.
+dropout_generator: ContextVar[torch.Generator | None] = ContextVar("dropout_generator", default=None)
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
@@ -9,7 +14,8 @@ def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     dropped = round(rate * 256)
     if not training or not dropped:
         return x
-    words = torch.empty((x.numel() + 7) // 8, dtype=torch.int64, device=x.device).random_(-(2**63), None)
+    words = torch.empty((x.numel() + 7) // 8, dtype=torch.int64, device=x.device)
+    words.random_(-(2**63), None, generator=dropout_generator.get())
     noise = words.view(torch.uint8)[: x.numel()].view(x.shape)
     # Arithmetic, since converting a boolean mask is not vectorised.
     kept = noise.to(x.dtype).sub_(dropped - 1).clamp_(0, 1)

@@ -65,10 +65,7 @@ class Recommender:
     def _rank(self, trails: Sequence[Trail], selections: Sequence[Selection]) -> tuple[TrailBatch, Encoding]:
         batch = TrailBatch.of(trails, self.catalogue)
         encoding = self._engine.encode(batch.keys, batch.items)
-        bonus = np.hstack([encoding.bonus, self.manifest.model.neighbour_weight * batch.bonuses.values])
-        self._ranker.fill(
-            selections, encoding._replace(bonus=bonus), np.hstack([batch.rows, batch.bonuses.rows])
-        )
+        self._ranker.fill(selections, *batch.with_bonuses(encoding, self.manifest.model.neighbour_weight))
         return batch, encoding
 
     def answer(self, questions: Sequence[Question]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.catalogue import is_readable
-from ..model.features import ItemFeatures
+from ..model.features import Encoding, ItemFeatures
 from ..model.neighbours import Bonuses, neighbour_bonuses
 from .clicks import Click
 from .live_catalogue import LiveCatalogue, is_placed
@@ -105,3 +105,8 @@ class TrailBatch:
         keys[is_click] = click_keys
         rows[is_click] = np.where(click_keys == np.arange(len(click_keys)), click_rows, -1)
         return cls(keys, items, rows, neighbour_bonuses(catalogue.neighbours, click_rows, lengths))
+
+    def with_bonuses(self, encoding: Encoding, neighbour_weight: float) -> tuple[Encoding, np.ndarray]:
+        """The encoding with the neighbours' bonuses after its own, and the catalogue row of each."""
+        bonus = np.concatenate([encoding.bonus, neighbour_weight * self.bonuses.values], 1)
+        return encoding._replace(bonus=bonus), np.concatenate([self.rows, self.bonuses.rows], 1)

@@ -15,7 +15,7 @@ from ..model.edits import Edit
 from ..model.errors import PasbrError
 from ..model.home import Home
 from ..model.items import Field
-from ..model.memory import reuse_freed_memory
+from ..model.memory import return_freed_memory, reuse_freed_memory
 from ..model.releases import POPULAR
 from .batcher import Batcher
 from .breaker import Breaker
@@ -41,6 +41,7 @@ MAX_BATCH = {"cpu": 32, "cuda": 256}
 def _freeze_memory() -> None:
     """A full collection that walked the catalogue would stall requests for tens of milliseconds."""
     gc.collect()
+    return_freed_memory()
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
 

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ..model.catalogue import is_readable
+from ..model.neighbours import no_neighbours
 from ..model.network import Network
 from ..model.trained import TrainedModel
 from .batches import key_matrix
@@ -79,7 +80,14 @@ def calibrated(
         "neighbour_weight": max(0.0, settings.model.neighbour_weight + neighbours),
     }
     settings = settings.adapted({key: round(value, 2) for key, value in fitted.items()})
+    return reweighted(model, settings, older), settings
+
+
+def reweighted(model: TrainedModel, settings: Settings, sessions: Sessions) -> TrainedModel:
+    """A model that was trained on `sessions`, with the WEIGHTS of `settings`."""
     network = Network(settings.model, len(model.catalogue.category_names))
     network.load_state_dict(model.network.state_dict())
     network.to(next(model.network.parameters()).device).eval()
-    return replace(model, network=network, own=with_trends(model.own, older, settings.fit)), settings
+    own = with_trends(model.own, sessions, settings.fit)
+    neighbours = model.neighbours if settings.model.neighbour_weight else no_neighbours(len(own))
+    return replace(model, network=network, own=own, neighbours=neighbours)

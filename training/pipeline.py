@@ -21,8 +21,9 @@ from .kept_log import keep_log
 from .log import Log
 from .releasing import release, training_turn
 from .report import assess, print_assessment
-from .settings import settings_for
-from .validation import Validation, fit, validate
+from .runs import validate_and_fit
+from .settings import for_sessions, settings_for
+from .validation import Validation
 from .writing import Candidate, training_progress, write_version
 
 
@@ -76,11 +77,10 @@ def train_version(
             home, "train", [name, log.items.fields, repr(settings.model), repr(settings.fit), device.type]
         )
         with training_progress(console) as progress:
-            validation = validate(log.sessions, catalogue, settings, device, progress, checkpoints)
-            settings = validation.settings if validation else settings
-            model, _ = fit(
-                log.sessions, catalogue, settings, device, progress, "Final run", checkpoints=checkpoints
+            model, validation = validate_and_fit(
+                log.sessions, catalogue, settings, device, progress, checkpoints
             )
+        settings = validation.settings if validation else for_sessions(settings, log.sessions)
         model = centred(model, log.sessions)
         with console.status("Judging the model"):
             metrics = assess(validation) if validation else {}

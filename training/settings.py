@@ -9,13 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..model.config import ModelConfig
 from ..model.errors import PasbrError
+from .log import Sessions
 
 
 class FitConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     seed: int = Field(default=0, ge=0, lt=2**32)
-    epochs: int = Field(default=4, ge=1, le=1000)
+    epochs: int = Field(default=6, ge=1, le=1000)
     batch_size: int = Field(default=1024, ge=1, le=65536)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.1, ge=0, le=10)
@@ -87,7 +88,7 @@ PRESETS = {
 # Items with few samples are soon known by heart; those with many need no such care, and want larger steps.
 DENSITIES = (3, 15, 30, 300)  # samples for each item
 BY_DENSITY = {
-    "epochs": (2, 4, 4, 4),
+    "epochs": (2, 6, 6, 6),
     "item_dropout": (0.3, 0.3, 0.25, 0.0),
     "dropout": (0.2, 0.2, 0.15, 0.1),
     "neighbour_pull": (0.0, 1.0, 0.5, 0.0),
@@ -109,3 +110,9 @@ def for_density(settings: Settings, samples_per_item: float) -> Settings:
     place = np.log(samples_per_item), np.log(DENSITIES)
     fitted = {key: round(float(np.interp(*place, values)), 4) for key, values in BY_DENSITY.items()}
     return settings.adapted(fitted | {"epochs": round(fitted["epochs"])})
+
+
+def for_sessions(settings: Settings, sessions: Sessions) -> Settings:
+    if settings.model.architecture != "default":
+        return settings
+    return for_density(settings, sessions.sample_count / np.count_nonzero(np.bincount(sessions.items)))

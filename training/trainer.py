@@ -20,6 +20,7 @@ from ..model.features import ItemFeatures
 from ..model.memory import reuse_freed_memory
 from ..model.neighbours import no_neighbours
 from ..model.network import Network
+from ..model.operations import dropout_generator
 from ..model.trained import TrainedModel, as_tensors
 from .batches import Batch, Batches
 from .co_visits import co_visits, neighbour_table
@@ -58,6 +59,7 @@ class Trainer:
         reuse_freed_memory(megabytes=2000)  # a full softmax frees over 1 GB in a step
         torch.manual_seed(fit.seed)
         self._random = np.random.default_rng(fit.seed)
+        self._noise = torch.Generator().manual_seed(fit.seed + 1)
         self.network = make_network(settings.model, len(catalogue.category_names)).to(device)
         on_gpu = device.type == "cuda"
         self._fixed_shapes = on_gpu and not is_shared() if fixed_shapes is None else fixed_shapes
@@ -168,7 +170,7 @@ class Trainer:
             "optimizer": self._optimizer.state_dict(),
             "tensors": [*self._table.state(), self._loss_sum],
             "steps": self._steps_done,
-            "random": [self._random.bit_generator.state, self._epoch_random, torch.get_rng_state()],
+            "random": [self._random.bit_generator.state, self._epoch_random, self._noise.get_state()],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -178,8 +180,8 @@ class Trainer:
         for own, saved in zip([*self._table.state(), self._loss_sum], state["tensors"], strict=True):
             own.copy_(saved)
         self._steps_done = state["steps"]
-        self._random.bit_generator.state, self._epoch_random, torch_random = state["random"]
-        torch.set_rng_state(torch_random)
+        self._random.bit_generator.state, self._epoch_random, noise = state["random"]
+        self._noise.set_state(noise)
 
     def model(self) -> TrainedModel:
         """The model as it stands. Items that no sample had were only ever negatives, and lose that vector."""
@@ -210,7 +212,12 @@ class Trainer:
         own = self._table.read(batch.items).requires_grad_()
         trusted = (without_trend(own) if self._has_trend else own) * self._trust[batch.items].unsqueeze(1)
         items = ItemFeatures(trusted, *(column[batch.items] for column in self._items[1:]))
-        loss = self._learner.step(batch, items, self._log_chances[batch.items])
+        # A CUDA graph replays the device's own generator.
+        token = dropout_generator.set(self._noise if self._device.type == "cpu" else None)
+        try:
+            loss = self._learner.step(batch, items, self._log_chances[batch.items])
+        finally:
+            dropout_generator.reset(token)
         assert own.grad is not None
         self._table.step(batch.items, own, own.grad, self._rate)
         self._loss_sum += loss * len(batch.targets)

@@ -1,10 +1,11 @@
 """Judging settings on the newest sessions, with a model that has not seen them."""
 
+import threading
 import time
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from rich.progress import Progress
 
@@ -16,7 +17,7 @@ from .checkpoints import Checkpoints
 from .evaluation import Ranking, rank_sessions
 from .log import Sessions
 from .metrics import metrics
-from .settings import Settings, for_density
+from .settings import Settings, for_sessions
 from .trainer import NetworkFactory, Trainer
 
 HELD_OUT_SHARE = 0.1
@@ -52,6 +53,7 @@ def run_epochs(
     label: str,
     held_out: Sessions | None = None,
     checkpoints: Checkpoints | None = None,
+    stop: threading.Event | None = None,
 ) -> tuple[TrainedModel, list[dict[str, Any]]]:
     """A trained model and its learning curve: each epoch's loss, and its metrics on some of `held_out`."""
     epochs, curve = trainer.epochs, []
@@ -72,6 +74,8 @@ def run_epochs(
     due = time.monotonic() + CHECKPOINT_SECONDS
     for epoch in range(len(curve) + 1, epochs + 1):
         for samples in trainer.epoch():
+            if stop and stop.is_set():
+                raise CancelledError
             progress.advance(task, samples)
             if time.monotonic() >= due and trainer.steps_into_epoch:
                 due = save()
@@ -106,18 +110,14 @@ def validate(
     progress: Progress,
     checkpoints: Checkpoints | None = None,
 ) -> Validation | None:
-    """The final run should use the settings that come back. None where the log is too small to spare a session."""
+    """With the settings that it has fitted. None where the log is too small to spare a session."""
     older, held_out = split_newest(sessions)
     if not older.sample_count:
         return None
-    is_default = settings.model.architecture == "default"
-    if is_default:
-        settings = for_density(
-            settings, sessions.sample_count / np.count_nonzero(np.bincount(sessions.items))
-        )
+    settings = for_sessions(settings, sessions)
     model, curve = fit(
         older, catalogue, settings, device, progress, "Validation run", held_out, checkpoints=checkpoints
     )
-    if is_default:
+    if settings.model.architecture == "default":
         model, settings = calibrated(model, settings, older, held_out)
     return Validation(settings, older, held_out, model, curve, rank_sessions(model, held_out, keep_top=True))

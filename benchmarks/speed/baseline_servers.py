@@ -23,12 +23,14 @@ def empty_app() -> FastAPI:
 
 def plain_app(home: Path, redis_url: str) -> FastAPI:
     """The same weights through the DGL layers in eager PyTorch, one request at a time, item table cached."""
+    import numpy as np
     import torch
     from redis.asyncio import Redis
 
     from pasbr.model.dgl_layers import DglNetwork
     from pasbr.model.features import Candidates
     from pasbr.model.home import Home
+    from pasbr.model.neighbours import neighbour_bonuses
     from pasbr.model.trained import TrainedModel, as_tensors
 
     torch.set_grad_enabled(False)
@@ -44,7 +46,10 @@ def plain_app(home: Path, redis_url: str) -> FastAPI:
     async def recommendations(session_id: str, k: int = 20) -> dict[str, Any]:
         clicked = await redis.lrange(f"plain:{session_id}", -network.config.max_clicks, -1)
         rows = [catalogue.rows[item_id] for item_id in clicked]
-        best = network.head(encode([rows], items), table, torch.tensor([rows])).total[0].topk(k)
+        scores = network.head(encode([rows], items), table, torch.tensor([rows])).total[0]
+        (near,), (bonuses,) = neighbour_bonuses(model.neighbours, np.array(rows), np.array([len(rows)]))
+        scores[near] += network.config.neighbour_weight * torch.from_numpy(bonuses)
+        best = scores.topk(k)
         pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
         return {"items": [{"item_id": catalogue.items.ids[row], "score": score} for row, score in pairs]}
 

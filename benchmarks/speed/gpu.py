@@ -49,8 +49,9 @@ def engine_row(shop: Shop, device: Device, batches: int) -> tuple[object, ...]:
         rows, _ = engine.shortlist(
             encoding.vector, [catalogue.eligible(Filter())] * count, SMALLEST_SHORTLIST
         )
-        places = np.where(batch.rows >= 0, np.arange(batch.rows.shape[1]), -1)
-        engine.score(encoding, np.hstack([batch.rows.clip(min=0), rows]), places, np.ones(count, np.float32))
+        encoding, favoured = batch.with_bonuses(encoding, bundle.manifest.model.neighbour_weight)
+        places = np.where(favoured >= 0, np.arange(favoured.shape[1]), -1)
+        engine.score(encoding, np.hstack([favoured.clip(min=0), rows]), places, np.ones(count, np.float32))
 
     def engine_seconds(size: int) -> float:
         parts = (

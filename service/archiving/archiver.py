@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from ...model.archive import Archive, open_archive
 from ...model.edits import Edit, merge_edits
@@ -14,9 +15,11 @@ from ..errors import StoreUnavailableError
 from ..results.tally import expire_tallies
 from ..settings import ServiceSettings
 from ..stores import open_store
+from .spare_time import in_spare_time
 
 CLICKS_AT_ONCE = 32_000
 EDITS_AT_ONCE = 500
+PATIENCE_SECONDS = 3.0
 
 
 class Archiver:
@@ -28,13 +31,16 @@ class Archiver:
         self._last_edited: str | None = None
         self._store_may_lack_edits = True
 
-    async def move_clicks(self, archive: Archive) -> None:
-        """Every click that was acknowledged before the call."""
+    async def move_clicks(self, archive: Archive, *, politely: bool = False) -> None:
+        """Every click that was acknowledged before the call. `politely` writes in spare time, while there is any."""
         has_more = True
         while has_more:
             clicks, has_more = await self.store.oldest_clicks(CLICKS_AT_ONCE)
             if clicks:
-                archive.add(list(clicks), list(clicks.values()))
+                add = partial(archive.add, list(clicks), list(clicks.values()))
+                politely = politely and in_spare_time(add, archive.interrupt, PATIENCE_SECONDS)
+                if not politely:
+                    add()
                 await self.store.drop_clicks(list(clicks))
 
     async def copy_edits(self) -> None:
@@ -69,10 +75,10 @@ class Archiver:
         for path in files:
             path.unlink(missing_ok=True)
 
-    async def drain(self) -> None:
+    async def drain(self, *, politely: bool = False) -> None:
         await self.copy_edits()
         with open_archive(self.home) as archive:
-            await self.move_clicks(archive)
+            await self.move_clicks(archive, politely=politely)
 
     def expire(self) -> None:
         cutoff = time.time() - self._retention

@@ -49,7 +49,7 @@ class Chore:
 async def _keep_archiving(settings: ServiceSettings, stop: threading.Event) -> None:
     archiver = Archiver(settings)
     edits = Chore("Copying catalogue edits", archiver.reconcile_edits, 0)
-    clicks = Chore("Archiving", archiver.drain, settings.archive_seconds)
+    clicks = Chore("Archiving", lambda: archiver.drain(politely=not stop.is_set()), settings.archive_seconds)
     expiry = Chore("Expiring old clicks", lambda: asyncio.to_thread(archiver.expire), EXPIRY_SECONDS)
     is_last = False
     while not is_last:

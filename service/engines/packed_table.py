@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from ...model.neighbours import places_in_groups
 from ..arrays import along_rows, best_columns
 from ..filters import Eligible
 from .onnx_session import open_session
@@ -57,38 +58,35 @@ def _block_maxima(products: np.ndarray) -> np.ndarray:
     return products.reshape(len(products), BLOCK, -1).max(axis=1)
 
 
-def _block_columns(blocks: np.ndarray, width: int) -> np.ndarray:
-    return (blocks[:, None, :] + np.arange(0, width, width // BLOCK)[:, None]).reshape(len(blocks), -1)
+def _offsets_in_block(width: int) -> np.ndarray:
+    return np.arange(0, width, width // BLOCK)
 
 
-def _best_blocks(
-    products: np.ndarray, caps: Sequence[np.ndarray], size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The columns and values of the `size` best blocks, where the `size` best eligible items must lie."""
+def _best(products: np.ndarray, caps: Sequence[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of the `size` best eligible items, which must lie in the `size` best blocks."""
     for row, cap in zip(products, caps, strict=True):
         np.minimum(row, cap, out=row)
     maxima = _block_maxima(products)
-    columns = _block_columns(best_columns(maxima, min(size, maxima.shape[1])), products.shape[1])
-    return columns, along_rows(products, columns)
+    blocks = best_columns(maxima, min(size, maxima.shape[1]))
+    columns = (blocks[:, None, :] + _offsets_in_block(products.shape[1])[:, None]).reshape(len(blocks), -1)
+    return _highest(columns, along_rows(products, columns), size)
 
 
-def _blocks_above(
+def _above(
     products: np.ndarray, caps: Sequence[np.ndarray], floors: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `_best_blocks`, where only values above the floors matter. After a tile or two, few blocks have any."""
-    maxima = _block_maxima(products)
+    """As `_best`, where only values above the floors matter. After a tile or two, few blocks have any."""
+    (count, width), maxima = products.shape, _block_maxima(products)
     sessions, blocks = np.divmod(np.flatnonzero(maxima > floors[:, None]), maxima.shape[1])
-    counts = np.bincount(sessions, minlength=len(products))
-    if counts.max() > 2 * size:
-        return _best_blocks(products, caps, size)
-    is_real = np.arange(counts.max()) < counts[:, None]
-    chosen = np.zeros(is_real.shape, np.intp)
-    chosen[is_real] = blocks
-    columns = _block_columns(chosen, products.shape[1])
-    values = np.minimum(
-        along_rows(products, columns), [cap.take(row) for cap, row in zip(caps, columns, strict=True)]
-    )
-    return columns, np.where(np.tile(is_real, BLOCK), values, MASKED)
+    if len(blocks) > 2 * size * count:
+        return _best(products, caps, size)
+    slots = (sessions * width + blocks)[:, None] + _offsets_in_block(width)
+    sessions, found = np.divmod(slots[products.take(slots) > floors[sessions, None]], width)
+    places = places_in_groups(sessions)
+    columns = np.zeros((count, places.max(initial=-1) + 1), np.intp)
+    values = np.full(columns.shape, MASKED, np.int32)
+    columns[sessions, places], values[sessions, places] = found, products[sessions, found]
+    return columns, np.minimum(values, [cap.take(row) for cap, row in zip(caps, columns, strict=True)])
 
 
 def _highest(labels: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -118,22 +116,28 @@ class PackedTable:
         steps = np.maximum(np.abs(sessions).max(axis=1, keepdims=True), 1e-12) / SESSION_RANGE
         scaled = sessions / steps
         rounded = np.rint(scaled + SESSION_RANGE).astype(np.uint8)
-        rows, best = np.zeros((len(sessions), 0), np.intp), np.zeros((len(sessions), 0))
         tiles = {first: self._tile(first, vectors) for first in range(0, len(vectors), TILE_ROWS)}
-        for first, tile in tiles.items():
+        found: list[tuple[np.ndarray, np.ndarray]] = []
+        floors = np.full(len(sessions), -np.inf)
+        for number, (first, tile) in enumerate(tiles.items(), 1):
             products = tile.products(rounded)
             if tile.stale:
                 stale = np.fromiter(tile.stale, np.intp)
                 products[:, stale - first] = np.clip(scaled @ vectors[stale].T / tile.step, -1e9, 1e9)
             caps = [allowed.caps[first : first + tile.size] for allowed in eligible]
-            if best.shape[1] < size:
-                columns, values = _best_blocks(products, caps, size)
+            if number == 1:
+                columns, values = _best(products, caps, size)
             else:
-                floors = np.clip(best.min(axis=1) / tile.step, -2e9, 2e9).astype(np.int32)
-                columns, values = _blocks_above(products, caps, floors, size)
-            columns, values = _highest(columns, values, size)
-            values = np.where(values == MASKED, -np.inf, values * tile.step)
-            rows, best = _highest(np.hstack([rows, columns + first]), np.hstack([best, values]), size)
+                in_steps = np.clip(floors / tile.step, -2e9, 2e9).astype(np.int32)
+                columns, values = _above(products, caps, in_steps, size)
+            found.append((columns + first, np.where(values == MASKED, -np.inf, values * tile.step)))
+            # The floors rise little until as many tiles again have been seen.
+            if number.bit_count() == 1 or number == len(tiles):
+                if number > 1:
+                    rows, values = map(np.hstack, zip(*found, strict=True))
+                    found = [_highest(rows, values, size)]
+                if found[0][1].shape[1] == size:
+                    floors = found[0][1].min(axis=1)
 
         step, longest = (
             max(tile.step for tile in tiles.values()),
@@ -141,4 +145,4 @@ class PackedTable:
         )
         # Rounding to whole steps has a variance of a twelfth, on both sides of the product.
         deviations = np.sqrt((step**2 * np.einsum("ij,ij->i", scaled, scaled) + longest**2) / 12)
-        return rows, (best.min(axis=1) + ERROR_DEVIATIONS * deviations) * steps[:, 0]
+        return found[0][0], (floors + ERROR_DEVIATIONS * deviations) * steps[:, 0]

@@ -33,6 +33,7 @@ from .redis_mistakes import name_mistake, require_no_eviction
 # The number is part of the format.
 SHARDS = 64
 EDITS_A_SECOND = 10_000  # a slow rate, by which a large batch gets more time
+REST_SECONDS = 1e-5  # for each click of the log that is read or dropped, so that workers keep their cores
 MAX_CONNECTIONS = 64  # the library fails at 100, where we would rather wait
 
 APPEND_CLICK = Path(__file__).with_name("append_click.lua").read_bytes()
@@ -169,13 +170,16 @@ class RedisStore:
                 entries = await self._redis.xrange(self._log_key(shard), count=count)
             clicks |= {f"{shard}/{entry_id.decode()}": fields[b"click"] for entry_id, fields in entries}
             has_more |= len(entries) == count
+            await asyncio.sleep(REST_SECONDS * len(entries))
         return clicks, has_more
 
     async def drop_clicks(self, positions: Sequence[str]) -> None:
         # By id and not up to one: after a failover, the log may hold earlier ids that were never read.
         for shard, group in groupby((position.split("/") for position in positions), key=itemgetter(0)):
+            entry_ids = [entry_id for _, entry_id in group]
             async with self._deadline():
-                await self._redis.xdel(self._log_key(shard), *map(itemgetter(1), group))
+                await self._redis.xdel(self._log_key(shard), *entry_ids)
+            await asyncio.sleep(REST_SECONDS * len(entry_ids))
 
     async def scrub(self) -> None:
         """Redis rewrites its files on its own schedule."""

@@ -34,7 +34,11 @@ from .protocol import (
 Result = TypeVar("Result")
 
 FILE_NAME = "store.sqlite"
+# A click writes half a dozen whole pages to the journal, and uses little of each.
+PAGE_BYTES = 1024
 CHECKPOINT_BYTES = 16 * 2**20
+# The journal is written over and not emptied, which would hold up writers for some ten milliseconds.
+KEEP_JOURNAL = f"PRAGMA journal_size_limit = {CHECKPOINT_BYTES}"
 EXPIRED_AT_ONCE = DROPPED_AT_ONCE = 200
 # Another worker's transaction is usually over sooner than the event loop's shortest sleep.
 SPIN_SECONDS = 0.0005
@@ -57,6 +61,7 @@ class SqliteStore:
         database = self._database
         if not database.execute("PRAGMA user_version").fetchone()[0]:
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+            database.execute(f"PRAGMA page_size = {PAGE_BYTES}")
             database.execute("PRAGMA journal_mode = WAL")
             database.executescript(
                 f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
@@ -67,6 +72,7 @@ class SqliteStore:
         # Checkpoints and busy waits would stall the event loop: see `maintain` and `_run`.
         database.execute("PRAGMA wal_autocheckpoint = 0")
         database.execute("PRAGMA busy_timeout = 0")
+        database.execute(KEEP_JOURNAL)
 
     async def _run(self, work: Callable[[], Result], *, writes: bool) -> Result:
         waited, tried = 0.0, time.monotonic()
@@ -214,7 +220,10 @@ class SqliteStore:
         ):
             if self._needs_checkpoint():
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
-                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                database.execute("PRAGMA wal_checkpoint(RESTART)")
+                # Only a write starts the journal anew, and there may be no click to do that.
+                database.execute(KEEP_JOURNAL)
+                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     async def close(self) -> None:
         self._database.close()

@@ -11,10 +11,9 @@ import numpy as np
 
 from ..model.features import Encoding
 from .arrays import along_rows
-from .engines.protocol import Engine
+from .engines.protocol import SMALLEST_SHORTLIST, Engine
 from .selection import Selection, rounded
 
-SMALLEST_SHORTLIST = 128
 GROWTH = 4
 CANDIDATES_AT_ONCE = 2**16
 
@@ -75,7 +74,7 @@ class Ranker:
         is_allowed = np.array(
             [each.eligible.mask[rows] for each, rows in zip(selections, favoured, strict=True)]
         )
-        rows = np.hstack([np.where(is_allowed, favoured, -1), np.where(is_favoured, -1, listed)])
+        rows = np.concatenate([np.where(is_allowed, favoured, -1), np.where(is_favoured, -1, listed)], 1)
         places = np.where(favoured >= 0, np.arange(favoured.shape[1]), -1)
         weights = np.array([selection.price_weight for selection in selections], np.float32)
         scores = self._engine.score(encoding, np.maximum(rows, 0), places, weights)

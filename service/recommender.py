@@ -15,6 +15,7 @@ from . import insights
 from .clicks import Click
 from .contexts import ContextRanker
 from .engines.protocol import Engine
+from .filters import Filter
 from .live_catalogue import LiveCatalogue, blank_entry
 from .popular import Popular
 from .ranker import Ranker
@@ -23,6 +24,7 @@ from .selection import Selection, seen_items
 from .trail import Trail, TrailBatch
 
 WARM_UP_ROUNDS = 4  # on a GPU, the last one captures the CUDA graphs of a lone request
+TRIAL_SESSIONS = 256
 INTENT_OPTIONS = Options(k=200, exclude_seen="none")
 
 
@@ -47,11 +49,21 @@ class Recommender:
 
     def warm_up(self) -> None:
         """Pack the item table and run every graph, so that no visitor waits for that."""
-        rows = np.flatnonzero(self.catalogue.is_placed)[:3]
-        clicks = [Click(None, self.catalogue.ids[row]) for row in rows]
+        placed = np.flatnonzero(self.catalogue.is_placed)
+        if len(placed):
+            self._engine.prepare(self._trial_sessions(placed), self.catalogue.eligible(Filter()))
+        clicks = [Click(None, self.catalogue.ids[row]) for row in placed[:3]]
         asked = Options(), Options(strategy="context")
         for _ in range(WARM_UP_ROUNDS):
             self.answer([*(Question(options, clicks=clicks) for options in asked), Question(Options())])
+
+    def _trial_sessions(self, rows: np.ndarray) -> np.ndarray:
+        """Vectors of sessions of one to three unrelated clicks, which are harder to search for than real ones."""
+        drawn = np.random.default_rng(0).choice(rows, (TRIAL_SESSIONS, 3)).tolist()
+        sessions = (some[: 1 + number % 3] for number, some in enumerate(drawn))
+        trails = [self._trail([Click(None, self.catalogue.ids[row]) for row in some]) for some in sessions]
+        batch = TrailBatch.of(trails, self.catalogue)
+        return self._engine.encode(batch.keys, batch.items).vector
 
     def _trail(self, clicks: Sequence[Click]) -> Trail:
         return Trail.of(clicks, self.catalogue, self.manifest.model.max_clicks)

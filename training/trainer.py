@@ -59,8 +59,8 @@ class Trainer:
         reuse_freed_memory(megabytes=2000)  # a full softmax frees over 1 GB in a step
         torch.manual_seed(fit.seed)
         self._random = np.random.default_rng(fit.seed)
-        self._noise = torch.Generator().manual_seed(fit.seed + 1)
         self.network = make_network(settings.model, len(catalogue.category_names)).to(device)
+        self._noise = torch.Generator().set_state(torch.get_rng_state())
         on_gpu = device.type == "cuda"
         self._fixed_shapes = on_gpu and not is_shared() if fixed_shapes is None else fixed_shapes
         self._batches = Batches(

@@ -12,8 +12,8 @@ import numpy as np
 from pasbr.model.devices import Replayed, choose_device
 from pasbr.model.home import Home
 from pasbr.service.engines import Device, open_engine
+from pasbr.service.engines.protocol import SMALLEST_SHORTLIST
 from pasbr.service.filters import Filter
-from pasbr.service.ranker import SMALLEST_SHORTLIST
 from pasbr.service.recommender import Recommender
 from pasbr.service.trail import Trail, TrailBatch
 from pasbr.training.reading import read_log

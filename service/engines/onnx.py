@@ -1,7 +1,9 @@
 """The ONNX Runtime engine: the default on a CPU, where it needs no PyTorch."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnxruntime
@@ -13,6 +15,15 @@ from ..arrays import resized
 from ..filters import Eligible
 from .onnx_session import CPU, CUDA, open_session
 from .packed_table import PackedTable
+from .protocol import SMALLEST_SHORTLIST
+
+if TYPE_CHECKING:
+    from .clusters import Clusters
+
+MIN_CLUSTERED_ITEMS = 150_000
+# With a narrower filter, too few of the best of all items would pass it.
+MIN_ELIGIBLE_SHARE = 0.4
+SESSIONS_AT_ONCE = 32
 
 
 def has_cuda_provider(*, required: bool) -> bool:
@@ -43,7 +54,8 @@ class OnnxEngine:
         )
         self._vectors = np.zeros((0, bundle.manifest.model.width), np.float32)
         self._categories, self._ranks = np.zeros(0, np.int64), np.zeros(0, np.float32)
-        self._packed = PackedTable()
+        self._packed, self._count = PackedTable(), 0
+        self._clusters: Clusters | None = None
 
     def reserve(self, capacity: int) -> None:
         self._vectors, self._categories, self._ranks = (
@@ -56,8 +68,24 @@ class OnnxEngine:
     def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
         vectors = self.embed(items)
         # Most price changes stay within a level, and leave the vector as it is.
-        self._packed.mark_stale(rows[np.abs(vectors - self._vectors[rows]).max(axis=1) > 1e-6])
+        changed = rows[np.abs(vectors - self._vectors[rows]).max(axis=1) > 1e-6]
         self._vectors[rows], self._categories[rows], self._ranks[rows] = vectors, items.category, items.rank
+        self._count = max(self._count, int(rows.max()) + 1)
+        self._packed.mark_stale(changed)
+        if self._clusters:
+            self._clusters.follow(self._vectors[: self._count], changed)
+
+    def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
+        if eligible.count < max(MIN_CLUSTERED_ITEMS, MIN_ELIGIBLE_SHARE * self._count):
+            return
+        from .clusters import Clusters  # Faiss is large, and most shops have no use for it
+
+        parts = np.array_split(sessions, -(-len(sessions) // SESSIONS_AT_ONCE))
+        scanned = [self._scan(part, [eligible] * len(part), SMALLEST_SHORTLIST)[0] for part in parts]
+        clusters = Clusters(self._vectors[: self._count])
+        if clusters.tune(sessions, self.item_vectors(np.vstack(scanned))):
+            clusters.fill(self._vectors[: self._count])
+            self._clusters = clusters
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._vectors.take(rows, axis=0)
@@ -65,10 +93,23 @@ class OnnxEngine:
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
         return Encoding(*self._encoder(keys=keys, **items._asdict()))
 
-    def shortlist(
+    def _scan(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         return self._packed.shortlist(self._vectors, vectors, eligible, size)
+
+    def shortlist(
+        self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The clusters are tuned for the first shortlist. A request that needs more gets a scan."""
+        if not self._clusters or size > SMALLEST_SHORTLIST:
+            return self._scan(vectors, eligible, size)
+        is_wide = np.array([allowed.count >= MIN_ELIGIBLE_SHARE * self._count for allowed in eligible])
+        rows, ceilings = np.zeros((len(vectors), size), np.intp), np.zeros(len(vectors))
+        for chosen, search in ((is_wide, self._clusters.shortlist), (~is_wide, self._scan)):
+            if chosen.any():
+                rows[chosen], ceilings[chosen] = search(vectors[chosen], [*compress(eligible, chosen)], size)
+        return rows, ceilings
 
     def score(
         self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray

@@ -11,15 +11,13 @@ from ...model.neighbours import places_in_groups
 from ..arrays import along_rows, best_columns
 from ..filters import Eligible
 from .onnx_session import open_session
-from .protocol import BLOCK
+from .protocol import BLOCK, ERROR_DEVIATIONS
 
 TILE_ROWS = 65_536
 # Edited rows are scored from their float vectors, until a tile has this many and is packed again.
 MAX_STALE_ROWS = 1024
 # Sessions get 7 bits, since with 8 the sums of processors without VNNI can saturate.
 SESSION_RANGE, ITEM_RANGE = 63, 127
-# The ceiling lies this many standard deviations of the rounding error above the shortlist's end.
-ERROR_DEVIATIONS = 4
 MASKED = np.iinfo(np.int32).min
 
 

@@ -12,6 +12,10 @@ from ..filters import Eligible
 ROW_MULTIPLE = 1024
 # A shortlist looks first for the best blocks of this many items, then inside them.
 BLOCK = 16
+# The ceiling lies this many standard deviations of the rounding error above the shortlist's end.
+ERROR_DEVIATIONS = 4
+# The size of a request's first shortlist, which nearly always fills its reply.
+SMALLEST_SHORTLIST = 96
 
 
 class Engine(Protocol):
@@ -25,6 +29,10 @@ class Engine(Protocol):
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray: ...
 
+    def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
+        """Once the catalogue is in: get the shortlist ready for session vectors like these."""
+        ...
+
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
         """`keys` is `[sessions, positions]` of rows of `items`, padded with -1."""
         ...
@@ -32,8 +40,8 @@ class Engine(Protocol):
     def shortlist(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For each session vector, the `size` eligible rows with about the highest inner product, and a
-        ceiling on the inner product of all the other eligible rows. Each must have more than `size`."""
+        """For each session vector, up to `size` eligible rows with about the highest inner product, padded with
+        -1, and a ceiling on that of all the other eligible rows. Each must have more than `size`."""
         ...
 
     def score(

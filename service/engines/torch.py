@@ -75,6 +75,9 @@ class TorchEngine:
     def item_vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._vectors[torch.as_tensor(rows, device=self._device)].cpu().numpy()
 
+    def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
+        """It scans every item, whatever the sessions."""
+
     def _encode(self, keys: Tensor, *items: Tensor) -> Encoding[Tensor]:
         return self._network(keys, ItemFeatures(*items), fixed_shapes=True)
 

@@ -37,8 +37,9 @@ FILE_NAME = "store.sqlite"
 # A click writes half a dozen whole pages to the journal, and uses little of each.
 PAGE_BYTES = 1024
 CHECKPOINT_BYTES = 16 * 2**20
-# The journal is written over and not emptied, which would hold up writers for some ten milliseconds.
-KEEP_JOURNAL = f"PRAGMA journal_size_limit = {CHECKPOINT_BYTES}"
+# A commit survives a killed process at once, and a power cut after the next checkpoint. The journal is then
+# written over: emptying it would hold up writers for some ten milliseconds.
+JOURNAL_SETTINGS = f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {CHECKPOINT_BYTES};"
 EXPIRED_AT_ONCE = DROPPED_AT_ONCE = 200
 # Another worker's transaction is usually over sooner than the event loop's shortest sleep.
 SPIN_SECONDS = 0.0005
@@ -66,13 +67,11 @@ class SqliteStore:
             database.executescript(
                 f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
             )
-        # A commit survives a killed process at once, and a power cut after the next checkpoint.
-        database.execute("PRAGMA synchronous = NORMAL")
+        database.executescript(JOURNAL_SETTINGS)
         database.execute("PRAGMA secure_delete = ON")  # a visitor who is forgotten stays in no free page
         # Checkpoints and busy waits would stall the event loop: see `maintain` and `_run`.
         database.execute("PRAGMA wal_autocheckpoint = 0")
         database.execute("PRAGMA busy_timeout = 0")
-        database.execute(KEEP_JOURNAL)
 
     async def _run(self, work: Callable[[], Result], *, writes: bool) -> Result:
         waited, tried = 0.0, time.monotonic()
@@ -222,8 +221,7 @@ class SqliteStore:
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
                 database.execute("PRAGMA wal_checkpoint(RESTART)")
                 # Only a write starts the journal anew, and there may be no click to do that.
-                database.execute(KEEP_JOURNAL)
-                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                database.executescript(f"{JOURNAL_SETTINGS} PRAGMA application_id = 0;")
 
     async def close(self) -> None:
         self._database.close()

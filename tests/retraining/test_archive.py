@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,6 +98,28 @@ def test_replicas_that_archive_while_clicks_arrive_keep_each_once(settings, monk
     assert archived(settings) == [
         (f"s{n}", f"{t}-{p}") for n in range(3) for t in range(3) for p in range(50)
     ]
+
+
+@pytest.mark.parametrize("is_starved", [False, True])
+def test_archiving_in_spare_time_keeps_each_click_once(settings, monkeypatch, is_starved):
+    write, threads = Archive._write, []
+
+    def noted(archive, *arguments):
+        threads.append(threading.current_thread().name.partition("_")[0])
+        if is_starved and threads[-1] == "spare-time":
+            archive.query("SELECT sum(hash(range)) FROM range(1000000000000)")
+        return write(archive, *arguments)
+
+    async def drain():
+        async with open_archiver(settings) as opened:
+            await opened.drain(politely=True)
+
+    monkeypatch.setattr(Archive, "_write", noted)
+    monkeypatch.setattr(archiver, "PATIENCE_SECONDS", 2 if is_starved else 600)
+    click(settings, "s", ["a", "b"])
+    asyncio.run(drain())
+    assert threads[-1] == ("MainThread" if is_starved else "spare-time")
+    assert archived(settings) == [("s", "a"), ("s", "b")] and not waiting(settings)
 
 
 def test_a_full_redis_can_be_drained(tmp_path):

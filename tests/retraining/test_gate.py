@@ -30,7 +30,11 @@ def renamed(rows):
         (lambda shop: shuffled(shop.rows(seed=1)), {}, "does not clearly beat popularity"),
         (lambda shop: renamed(shop.rows()), {}, "the live model's newest sessions"),
         (lambda shop: shop.rows(5, seed=1), {}, "well short"),
-        (lambda shop: shop.rows(seed=1), {"learning_rate": 1e-5, "epochs": 1}, "more than noise"),
+        (
+            lambda shop: shop.rows(seed=1),
+            {"learning_rate": 1e-5, "epochs": 1, "neighbour_weight": 0},
+            "more than noise",
+        ),
     ],
     ids=["shuffled", "shuffled with other sessions", "ids mixed up", "tiny", "undertrained"],
 )

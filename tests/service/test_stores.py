@@ -10,6 +10,7 @@ from pasbr.service.clicks import MAX_SESSION_LENGTH, NewClick, parse_session
 from pasbr.service.schemas import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores import open_store
+from pasbr.service.stores.sqlite import CHECKPOINT_BYTES
 
 pytestmark = pytest.mark.anyio
 
@@ -119,3 +120,17 @@ async def test_a_store_of_a_later_format_is_refused(connect, store, tmp_path, re
         sqlite3.connect(tmp_path / "store.sqlite").execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(PasbrError, match="format 99"):
         await connect().check_format()
+
+
+async def test_the_embedded_stores_journal_shrinks_back_and_loses_nothing(tmp_path):
+    store, journal = open_store(ServiceSettings(home=tmp_path)), tmp_path / "store.sqlite-wal"
+    count = 0
+    for _ in range(2):
+        while journal.stat().st_size <= CHECKPOINT_BYTES:
+            await store.exchange([click(f"s{count}", "item")], [])
+            count += 1
+        await store.maintain()
+        assert journal.stat().st_size <= CHECKPOINT_BYTES
+    _, sessions = await store.exchange([], [f"s{number}" for number in range(count)])
+    assert all(sessions) and (await store.status())[0] == count
+    await store.close()

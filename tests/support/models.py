@@ -21,7 +21,9 @@ some_sessions = st.lists(a_session, min_size=1, max_size=5)
 
 def random_network(**config):
     torch.manual_seed(0)
-    network = Network(ModelConfig(**{"width": 8} | config), CATEGORIES).eval().requires_grad_(False)
+    network = (
+        Network(ModelConfig(**{"width": 8, "layers": 2} | config), CATEGORIES).eval().requires_grad_(False)
+    )
     for weights in network.parameters():
         weights += 0.1 * torch.randn_like(weights)
     return network

@@ -1,6 +1,7 @@
-"""Keeping large scratch arrays cheap."""
+"""Settings of the allocator and the garbage collector."""
 
 import ctypes
+import gc
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -21,3 +22,8 @@ def return_freed_memory() -> None:
     """Hand back the holes that loading leaves between what stays: a tenth of a large catalogue's memory."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def collect_garbage_rarely() -> None:
+    """At Python's own thresholds, reading a large JSON document spends most of its time in the collector."""
+    gc.set_threshold(50_000, 20, 100)

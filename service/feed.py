@@ -17,8 +17,8 @@ from .schemas import ItemEdit
 Record = dict[str, Any]
 
 # Small enough that shoppers' requests hardly wait behind one.
-ITEMS_AT_ONCE = 500
-PAGE = 5_000
+ITEMS_AT_ONCE = 200
+PAGE = 2_000
 MOST = 0.5
 # A spreadsheet would run such a cell as a formula. The reader takes the guarding apostrophe off again.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")

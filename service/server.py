@@ -20,6 +20,7 @@ from uvicorn.supervisors import Multiprocess
 from ..model.edits import read_edits
 from ..model.errors import PasbrError
 from ..model.home import Home
+from ..model.memory import collect_garbage_rarely
 from .connections import BoundedProtocol
 from .engines import choose_engine
 from .errors import StoreUnavailableError
@@ -95,7 +96,12 @@ def _create_app(settings: ServiceSettings) -> Any:
 
 
 def run_workers(
-    factory: Callable[[], Any], host: str, port: int, workers: int, on_ready: Callable[[], None]
+    factory: Callable[[], Any],
+    host: str,
+    port: int,
+    workers: int,
+    on_ready: Callable[[], None],
+    protocol: type[asyncio.Protocol] = BoundedProtocol,
 ) -> None:
     """Serve an ASGI application until a signal ends it, replacing any worker that dies."""
     config = uvicorn.Config(
@@ -103,7 +109,7 @@ def run_workers(
         factory=True,
         workers=workers,
         lifespan="on",
-        http=BoundedProtocol,
+        http=protocol,
         ws="none",
         log_config=LOG_CONFIG,
         log_level="warning",
@@ -139,6 +145,7 @@ def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     from .archiving.served_from import note_store
 
     logging.config.dictConfig(LOG_CONFIG)
+    collect_garbage_rarely()
     home = prepare_replica(settings)
     for check in (servable_version, Home.releases, read_edits):
         check(Home(settings.home))  # as a worker sees it

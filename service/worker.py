@@ -15,7 +15,7 @@ from ..model.edits import Edit
 from ..model.errors import PasbrError
 from ..model.home import Home
 from ..model.items import Field
-from ..model.memory import return_freed_memory, reuse_freed_memory
+from ..model.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
 from ..model.releases import POPULAR
 from .batcher import Batcher
 from .breaker import Breaker
@@ -34,7 +34,7 @@ logger = logging.getLogger("pasbr")
 EDIT_POLL_SECONDS, MODEL_POLL_SECONDS, MAINTENANCE_SECONDS = 0.2, 0.5, 1.0
 RECONNECT_SECONDS = 0.5
 # Requests get their turn between these.
-EDITS_AT_ONCE = 500
+EDITS_AT_ONCE = 200
 MAX_BATCH = {"cpu": 32, "cuda": 256}
 
 
@@ -43,12 +43,12 @@ def _freeze_memory() -> None:
     gc.collect()
     return_freed_memory()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
 
 
 class Worker:
     def __init__(self, settings: ServiceSettings) -> None:
         reuse_freed_memory(megabytes=64)
+        collect_garbage_rarely()
         self.settings = settings
         self.home = Home(settings.home)
         self.device: Device

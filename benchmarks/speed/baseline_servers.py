@@ -1,4 +1,4 @@
-"""The two servers that ours is measured against, on the same uvicorn set-up and as many workers."""
+"""The two servers that ours is measured against, with as many workers, on uvicorn's own HTTP protocol."""
 
 import argparse
 from functools import partial
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from pasbr.service.server import run_workers, usable_cores
 
@@ -64,4 +65,11 @@ if __name__ == "__main__":
     parser.add_argument("--port", type=int)
     arguments = parser.parse_args()
     factory = empty_app if arguments.kind == "empty" else partial(plain_app, arguments.home, arguments.redis)
-    run_workers(factory, "127.0.0.1", arguments.port, usable_cores(), lambda: print("Serving on", flush=True))
+    run_workers(
+        factory,
+        "127.0.0.1",
+        arguments.port,
+        usable_cores(),
+        lambda: print("Serving on", flush=True),
+        HttpToolsProtocol,
+    )

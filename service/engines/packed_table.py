@@ -16,6 +16,9 @@ from .protocol import BLOCK, ERROR_DEVIATIONS
 TILE_ROWS = 65_536
 # Edited rows are scored from their float vectors, until a tile has this many and is packed again.
 MAX_STALE_ROWS = 1024
+# Packing holds up requests, and a feed would undo it at once. So it waits until this many tiles' worth of
+# stale rows have been scored, which takes about as long as it does.
+PACKING_COST = 8
 # Sessions get 7 bits, since with 8 the sums of processors without VNNI can saturate.
 SESSION_RANGE, ITEM_RANGE = 63, 127
 MASKED = np.iinfo(np.int32).min
@@ -27,6 +30,7 @@ class Tile:
     def __init__(self, vectors: np.ndarray) -> None:
         self.size = len(vectors)
         self.stale: set[int] = set()
+        self.stale_scored = 0
         self.step = max(float(vectors.max()), -float(vectors.min()), 1e-12) / ITEM_RANGE
         self.longest = float(np.einsum("ij,ij->i", vectors, vectors).max()) ** 0.5
         scaled = vectors / self.step
@@ -46,6 +50,10 @@ class Tile:
         with NamedTemporaryFile(suffix=".onnx") as file:
             Path(file.name).write_bytes(model.SerializeToString())
             self._session = open_session(Path(file.name))
+
+    @property
+    def is_worn(self) -> bool:
+        return len(self.stale) > MAX_STALE_ROWS and self.stale_scored > PACKING_COST * self.size
 
     def products(self, sessions: np.ndarray) -> np.ndarray:
         return np.asarray(self._session.run(None, {"sessions": sessions})[0])
@@ -104,7 +112,7 @@ class PackedTable:
 
     def _tile(self, first: int, vectors: np.ndarray) -> Tile:
         tile, rows = self._tiles.get(first), vectors[first : first + TILE_ROWS]
-        if tile is None or tile.size != len(rows) or len(tile.stale) > MAX_STALE_ROWS:
+        if tile is None or tile.size != len(rows) or tile.is_worn:
             tile = self._tiles[first] = Tile(rows)
         return tile
 
@@ -121,6 +129,7 @@ class PackedTable:
             products = tile.products(rounded)
             if tile.stale:
                 stale = np.fromiter(tile.stale, np.intp)
+                tile.stale_scored += len(stale) if len(stale) > MAX_STALE_ROWS else 0
                 products[:, stale - first] = np.clip(scaled @ vectors[stale].T / tile.step, -1e9, 1e9)
             caps = [allowed.caps[first : first + tile.size] for allowed in eligible]
             if number == 1:

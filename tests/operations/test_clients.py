@@ -157,3 +157,12 @@ def test_each_limit_is_refused_by_name(service):
         with suppress(ConnectionError):
             connection.sendall(b"GET /health/live HTTP/1.1\r\nCookie: " + b"x" * (MAX_HEAD + 1))
         assert connection.recv(4096).startswith(b"HTTP/1.1 400")
+
+
+def test_a_reply_without_a_body_is_sent_and_its_connection_serves_on(service):
+    with socket.create_connection(("127.0.0.1", service.settings["port"]), timeout=60) as connection:
+        for method, path in (("HEAD", "/openapi.json"), ("GET", "/health/live")):
+            connection.sendall(f"{method} {path} HTTP/1.1\r\nHost: shop\r\n\r\n".encode())
+            reply = HTTPResponse(connection, method=method)
+            reply.begin()
+            assert (reply.status, bool(reply.read())) == (200, method == "GET")

@@ -184,6 +184,7 @@ def test_a_reply_equals_brute_force(demo_home, tmp_path_factory, device, engine,
         # Small enough that a test's catalogue has several tiles, and that its edits have one packed again.
         patch.setattr(packed_table, "TILE_ROWS", 4096)
         patch.setattr(packed_table, "MAX_STALE_ROWS", 40)
+        patch.setattr(packed_table, "PACKING_COST", 0)
         recommender = Recommender(shop.bundle, open_engine(shop.bundle, device, engine))
         for edits in (0, 20, 200):
             recommender.catalogue.apply(shop.edit(edits))

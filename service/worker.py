@@ -31,7 +31,7 @@ from .stores import open_store
 
 logger = logging.getLogger("pasbr")
 
-EDIT_POLL_SECONDS, MODEL_POLL_SECONDS, MAINTENANCE_SECONDS = 0.2, 0.5, 1.0
+EDIT_POLL_SECONDS, MODEL_POLL_SECONDS, TALLY_SECONDS, MAINTENANCE_SECONDS = 0.2, 0.5, 1.0, 0.2
 RECONNECT_SECONDS = 0.5
 # Requests get their turn between these.
 EDITS_AT_ONCE = 200
@@ -83,7 +83,7 @@ class Worker:
         chores = (
             (self._poll_store, EDIT_POLL_SECONDS),
             (self.follow_releases, MODEL_POLL_SECONDS),
-            (self.tally.save, MAINTENANCE_SECONDS),
+            (self.tally.save, TALLY_SECONDS),
             (self.store.reconnect, RECONNECT_SECONDS),
             (self._maintain, MAINTENANCE_SECONDS),
         )

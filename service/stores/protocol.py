@@ -11,6 +11,8 @@ from ..clicks import NewClick
 from ..errors import StoreUnavailableError
 
 FORMAT_VERSION = 1
+# A store rests this long for each click that it hands to the archive, so that the workers keep their cores.
+REST_SECONDS = 1e-5
 
 
 class Appended(NamedTuple):

@@ -18,6 +18,7 @@ from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from .protocol import (
     FORMAT_VERSION,
+    REST_SECONDS,
     Appended,
     ClicksRefusedError,
     Edit,
@@ -33,7 +34,6 @@ from .redis_mistakes import name_mistake, require_no_eviction
 # The number is part of the format.
 SHARDS = 64
 EDITS_A_SECOND = 10_000  # a slow rate, by which a large batch gets more time
-REST_SECONDS = 1e-5  # for each click of the log that is read or dropped, so that workers keep their cores
 MAX_CONNECTIONS = 64  # the library fails at 100, where we would rather wait
 
 APPEND_CLICK = Path(__file__).with_name("append_click.lua").read_bytes()

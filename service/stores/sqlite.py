@@ -23,6 +23,7 @@ from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from .protocol import (
     FORMAT_VERSION,
+    REST_SECONDS,
     Appended,
     Edit,
     Status,
@@ -36,11 +37,12 @@ Result = TypeVar("Result")
 FILE_NAME = "store.sqlite"
 # A click writes half a dozen whole pages to the journal, and uses little of each.
 PAGE_BYTES = 1024
-CHECKPOINT_BYTES = 16 * 2**20
+CHECKPOINT_BYTES = 2 * 2**20  # small, so that no checkpoint keeps a core from the workers for long
 # A commit survives a killed process at once, and a power cut after the next checkpoint. The journal is then
 # written over: emptying it would hold up writers for some ten milliseconds.
 JOURNAL_SETTINGS = f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {CHECKPOINT_BYTES};"
 EXPIRED_AT_ONCE = DROPPED_AT_ONCE = 200
+READ_AT_ONCE = 500
 # Another worker's transaction is usually over sooner than the event loop's shortest sleep.
 SPIN_SECONDS = 0.0005
 
@@ -140,9 +142,18 @@ class SqliteStore:
         await self._run(lambda: self._database.execute(delete, (session_id,)), writes=True)
 
     async def oldest_clicks(self, limit: int) -> tuple[dict[str, bytes], bool]:
-        query = "SELECT number || '', click FROM log ORDER BY number LIMIT ?"
-        rows = await self._run(lambda: self._database.execute(query, (limit,)).fetchall(), writes=False)
-        return dict(rows), len(rows) == limit
+        query = "SELECT number || '', click FROM log WHERE number > ? ORDER BY number LIMIT ?"
+        clicks: dict[str, bytes] = {}
+        while len(clicks) < limit:
+            page = int(next(reversed(clicks), 0)), min(READ_AT_ONCE, limit - len(clicks))
+            rows = await self._run(
+                lambda page=page: self._database.execute(query, page).fetchall(), writes=False
+            )
+            if len(rows) < page[1]:
+                return clicks | dict(rows), False
+            clicks |= rows
+            await asyncio.sleep(REST_SECONDS * len(rows))
+        return clicks, True
 
     async def drop_clicks(self, positions: Sequence[str]) -> None:
         # In short transactions, since clicks wait for each.

@@ -89,7 +89,7 @@ PRESETS = {
 DENSITIES = (3, 15, 30, 300)  # samples for each item
 BY_DENSITY = {
     "epochs": (2, 6, 6, 6),
-    "item_dropout": (0.3, 0.3, 0.25, 0.0),
+    "item_dropout": (0.3, 0.3, 0.25, 0.05),
     "dropout": (0.2, 0.2, 0.15, 0.1),
     "neighbour_pull": (0.0, 1.0, 0.5, 0.0),
     "learning_rate": (3e-3, 3e-3, 3e-3, 7e-3),

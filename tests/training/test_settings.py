@@ -50,11 +50,11 @@ def test_price_fit_is_on_wherever_there_are_prices():
     assert not settings_for("default", 100, False, {}).model.price_fit
 
 
-def test_sparse_logs_get_fewer_epochs_and_dense_ones_no_item_dropout():
+def test_sparse_logs_get_fewer_epochs_and_dense_ones_little_item_dropout():
     sparse, usual, dense = (for_density(PRESETS["default"], density) for density in (1, 15, 1000))
     assert usual == PRESETS["default"].changed({"neighbour_pull": 1})
     assert (sparse.fit.epochs, sparse.model.item_dropout) == (2, 0.3)
-    assert dense.model.item_dropout == 0
+    assert dense.model.item_dropout == 0.05
 
 
 @given(st.integers(1, 10**9), st.floats(0.01, 1e7))

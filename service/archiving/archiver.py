@@ -19,7 +19,8 @@ from .spare_time import in_spare_time
 
 CLICKS_AT_ONCE = 32_000
 EDITS_AT_ONCE = 500
-PATIENCE_SECONDS = 3.0
+PATIENCE_SECONDS, POLITE_ROUNDS = 3.0, 3
+REST_SECONDS = 1e-5  # for each click that is read or dropped
 
 
 class Archiver:
@@ -32,16 +33,22 @@ class Archiver:
         self._store_may_lack_edits = True
 
     async def move_clicks(self, archive: Archive, *, politely: bool = False) -> None:
-        """Every click that was acknowledged before the call. `politely` writes in spare time, while there is any."""
-        has_more = True
+        """Every click that was acknowledged before the call.
+
+        `politely` rests between steps and writes in spare time, but only while that keeps up with the clicks.
+        """
+        has_more, rounds = True, 0
         while has_more:
-            clicks, has_more = await self.store.oldest_clicks(CLICKS_AT_ONCE)
+            rest = REST_SECONDS if politely else 0
+            clicks, has_more = await self.store.oldest_clicks(CLICKS_AT_ONCE, rest)
             if clicks:
                 add = partial(archive.add, list(clicks), list(clicks.values()))
                 politely = politely and in_spare_time(add, archive.interrupt, PATIENCE_SECONDS)
                 if not politely:
                     add()
-                await self.store.drop_clicks(list(clicks))
+                await self.store.drop_clicks(list(clicks), rest)
+            rounds += 1
+            politely = politely and rounds < POLITE_ROUNDS
 
     async def copy_edits(self) -> None:
         edits: dict[str, Edit] = {}

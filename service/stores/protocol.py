@@ -11,8 +11,6 @@ from ..clicks import NewClick
 from ..errors import StoreUnavailableError
 
 FORMAT_VERSION = 1
-# A store rests this long for each click that it hands to the archive, so that the workers keep their cores.
-REST_SECONDS = 1e-5
 
 
 class Appended(NamedTuple):
@@ -58,11 +56,14 @@ class Store(Protocol):
 
     async def delete_session(self, session_id: str) -> None: ...
 
-    async def oldest_clicks(self, limit: int) -> tuple[dict[str, bytes], bool]:
-        """Up to `limit` records of the log by position, each session's in order; and whether more may wait."""
+    async def oldest_clicks(self, limit: int, rest: float = 0) -> tuple[dict[str, bytes], bool]:
+        """Up to `limit` records of the log by position, each session's in order; and whether more may wait.
+
+        It works in steps, and sleeps for `rest` seconds a record between them. So does `drop_clicks`.
+        """
         ...
 
-    async def drop_clicks(self, positions: Sequence[str]) -> None:
+    async def drop_clicks(self, positions: Sequence[str], rest: float = 0) -> None:
         """Remove from the log what one call of `oldest_clicks` gave. Both work on a full store."""
         ...
 

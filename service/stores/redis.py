@@ -18,7 +18,6 @@ from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from .protocol import (
     FORMAT_VERSION,
-    REST_SECONDS,
     Appended,
     ClicksRefusedError,
     Edit,
@@ -161,7 +160,7 @@ class RedisStore:
         async with self._deadline():
             await self._redis.delete(self._session_key(session_id))
 
-    async def oldest_clicks(self, limit: int) -> tuple[dict[str, bytes], bool]:
+    async def oldest_clicks(self, limit: int, rest: float = 0) -> tuple[dict[str, bytes], bool]:
         clicks: dict[str, bytes] = {}
         count, has_more = max(1, limit // SHARDS), False
         # One shard a round trip, so that shoppers' commands get their turn in between.
@@ -170,16 +169,16 @@ class RedisStore:
                 entries = await self._redis.xrange(self._log_key(shard), count=count)
             clicks |= {f"{shard}/{entry_id.decode()}": fields[b"click"] for entry_id, fields in entries}
             has_more |= len(entries) == count
-            await asyncio.sleep(REST_SECONDS * len(entries))
+            await asyncio.sleep(rest * len(entries))
         return clicks, has_more
 
-    async def drop_clicks(self, positions: Sequence[str]) -> None:
+    async def drop_clicks(self, positions: Sequence[str], rest: float = 0) -> None:
         # By id and not up to one: after a failover, the log may hold earlier ids that were never read.
         for shard, group in groupby((position.split("/") for position in positions), key=itemgetter(0)):
             entry_ids = [entry_id for _, entry_id in group]
             async with self._deadline():
                 await self._redis.xdel(self._log_key(shard), *entry_ids)
-            await asyncio.sleep(REST_SECONDS * len(entry_ids))
+            await asyncio.sleep(rest * len(entry_ids))
 
     async def scrub(self) -> None:
         """Redis rewrites its files on its own schedule."""

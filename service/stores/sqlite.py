@@ -23,7 +23,6 @@ from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from .protocol import (
     FORMAT_VERSION,
-    REST_SECONDS,
     Appended,
     Edit,
     Status,
@@ -141,7 +140,7 @@ class SqliteStore:
         delete = "DELETE FROM sessions WHERE id = ?"
         await self._run(lambda: self._database.execute(delete, (session_id,)), writes=True)
 
-    async def oldest_clicks(self, limit: int) -> tuple[dict[str, bytes], bool]:
+    async def oldest_clicks(self, limit: int, rest: float = 0) -> tuple[dict[str, bytes], bool]:
         query = "SELECT number || '', click FROM log WHERE number > ? ORDER BY number LIMIT ?"
         clicks: dict[str, bytes] = {}
         while len(clicks) < limit:
@@ -152,15 +151,15 @@ class SqliteStore:
             if len(rows) < page[1]:
                 return clicks | dict(rows), False
             clicks |= rows
-            await asyncio.sleep(REST_SECONDS * len(rows))
+            await asyncio.sleep(rest * len(rows))
         return clicks, True
 
-    async def drop_clicks(self, positions: Sequence[str]) -> None:
+    async def drop_clicks(self, positions: Sequence[str], rest: float = 0) -> None:
         # In short transactions, since clicks wait for each.
         for last in [*positions[DROPPED_AT_ONCE::DROPPED_AT_ONCE], *positions[-1:]]:
             delete = partial(self._database.execute, "DELETE FROM log WHERE number <= ?", (int(last),))
             await self._run(delete, writes=True)
-            await asyncio.sleep(0.001)
+            await asyncio.sleep(max(0.001, rest * DROPPED_AT_ONCE))
 
     async def scrub(self) -> None:
         """The journal still holds the pages as they were."""

@@ -2,9 +2,10 @@
 
 import glob
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ RECORD = """{"session_id": "VARCHAR", "item_id": "VARCHAR", "type": "VARCHAR", "
 # The newest file is written anew with each batch until it is this large, so that small files never pile up.
 FULL_BYTES = 2 * 2**20
 CLOCK_SKEW_SECONDS = 600
+
+# Gets some work, which is safe to repeat, and a way to make it fail from another thread.
+Runner = Callable[[Callable[[], int], Callable[[], None]], int]
 
 
 class Archive:
@@ -79,11 +83,15 @@ class Archive:
             },
         )
 
-    def add(self, positions: Sequence[str], records: Sequence[bytes]) -> int:
+    def add(self, positions: Sequence[str], records: Sequence[bytes], run: Runner | None = None) -> int:
         """Archive the records that are not here yet, and count them. `positions` are theirs in the store.
 
         A kill before the store drops them, or a store that was restored, offers the same ones again.
         """
+        work = partial(self._add, positions, records)
+        return run(work, self._database.interrupt) if run else work()
+
+    def _add(self, positions: Sequence[str], records: Sequence[bytes]) -> int:
         self.stage(positions, records)
         paths = self.files()
         oldest, batch = self._database.execute("SELECT min(received), max(batch) FROM arrived").fetchall()[0]
@@ -100,10 +108,6 @@ class Archive:
             path = growing[0] if growing else self._folder / name
             self._write(path, growing, "FROM clicks UNION ALL FROM arrived", {})
         return count
-
-    def interrupt(self) -> None:
-        """From another thread: make the query that is running fail. No file is left half written."""
-        self._database.interrupt()
 
     def erase(self, condition: str, **values: Any) -> int:
         """Remove the clicks that meet an SQL condition, and count them."""

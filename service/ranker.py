@@ -1,8 +1,8 @@
-"""The exact top of the model's ranking, without running the scoring head on the whole catalogue.
+"""The top of the model's ranking, without running the scoring head on the whole catalogue.
 
 Beyond the few items that have a bonus, a score is an inner product plus a `price_fit` of 0 at best. So
 whatever scores above the inner products that a shortlist left out is in its exact place. Where that does not
-fill a reply, the shortlist grows.
+fill a reply, the shortlist grows. An engine that reads only some clusters of items can miss a rare one.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """Counting the items that are clicked together, and choosing each item's neighbours from that."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from .log import Sessions
 
 # Only the newest events are counted, which bounds the memory that a huge log needs.
 MAX_EVENTS = 2_000_000
+PAIRS_AT_ONCE = 1_000_000
 # For neighbours: a pair counts half once this share of those events has followed it,
 HALF_LIFE = 0.4
 # and this much the other way round.
@@ -52,12 +54,14 @@ def neighbour_table(sessions: Sessions, item_count: int, max_distance: int) -> n
     counts = sparse.csr_array(counts + BACKWARDS * counts.T)
     totals = counts.sum(axis=1)
     totals += PRIOR_SHARE * totals.sum() / max(np.count_nonzero(totals), 1)
-    sources, targets = np.arange(item_count).repeat(np.diff(counts.indptr)), counts.indices
-    strengths = counts.data / (totals**SOURCE_POWER)[sources] / (totals**TARGET_POWER)[targets]
-
-    order, places = np.lexsort((-strengths, sources)), places_in_groups(sources)
-    is_kept = places < NEIGHBOURS
-    order, slots = order[is_kept], (sources[is_kept], places[is_kept])
     table = np.zeros((item_count, NEIGHBOURS), ENTRY)
-    table["row"][slots], table["strength"][slots] = targets[order], strengths[order]
+    cuts = counts.indptr.searchsorted(np.arange(0, counts.nnz, PAIRS_AT_ONCE), side="right") - 1
+    for first, end in pairwise([*np.unique(cuts), item_count]):
+        part = sparse.csr_array(counts[first:end])
+        sources, targets = np.arange(first, end).repeat(np.diff(part.indptr)), part.indices
+        strengths = part.data / totals[sources] ** SOURCE_POWER / totals[targets] ** TARGET_POWER
+        order, places = np.lexsort((-strengths, sources)), places_in_groups(sources - first)
+        is_kept = places < NEIGHBOURS
+        order, slots = order[is_kept], (sources[is_kept], places[is_kept])
+        table["row"][slots], table["strength"][slots] = targets[order], strengths[order]
     return table

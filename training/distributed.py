@@ -75,9 +75,9 @@ class Share:
 class SharedLearner:
     """Rank 0's `Learner` for one epoch. It starts the other ranks from its own weights and optimiser."""
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, noise: torch.Generator) -> None:
         self._optimizer = learner.optimizer
-        _send({"learner": learner, "seed": int(torch.randint(2**31, ()))})
+        _send({"learner": learner, "seed": int(torch.randint(2**31, (), generator=noise))})
         self._share = Share(learner)
 
     def step(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_chances: Tensor) -> Tensor:

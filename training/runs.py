@@ -19,14 +19,17 @@ from .trainer import Trainer
 from .validation import Validation, fit, run_epochs, validate
 
 LABEL = "Final run"
-# Each run holds arrays as long as the log, so beyond this they take turns.
-MAX_EVENTS_SIDE_BY_SIDE = 10_000_000
+# Each run holds arrays as long as the log and as the catalogue, so beyond these they take turns.
+MAX_EVENTS, MAX_ITEMS = 10_000_000, 500_000
 
 
-def _gain_side_by_side(sessions: Sessions, settings: Settings, device: torch.device) -> bool:
+def _gain_side_by_side(
+    sessions: Sessions, catalogue: Catalogue, settings: Settings, device: torch.device
+) -> bool:
     """A sampled softmax leaves only small operations, which share out badly over cores. Whole runs share well."""
     has_spare_cores = device.type == "cpu" and torch.get_num_threads() > 1 and not is_shared()
-    return has_spare_cores and settings.fit.negatives > 0 and len(sessions.items) <= MAX_EVENTS_SIDE_BY_SIDE
+    fits_twice = len(sessions.items) <= MAX_EVENTS and len(catalogue) <= MAX_ITEMS
+    return has_spare_cores and settings.fit.negatives > 0 and fits_twice
 
 
 @contextmanager
@@ -49,7 +52,7 @@ def validate_and_fit(
 ) -> tuple[TrainedModel, Validation | None]:
     """The final run need not wait: what validation fits are weights that training does not read."""
     settings = for_sessions(settings, sessions)
-    if _gain_side_by_side(sessions, settings, device):
+    if _gain_side_by_side(sessions, catalogue, settings, device):
         stop = threading.Event()
         with _half_the_cores(), ThreadPoolExecutor(1, "final-run") as thread:
             # Here, since networks draw their first weights from one generator for all threads.

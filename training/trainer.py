@@ -134,7 +134,7 @@ class Trainer:
         fit = self._settings.fit
         self.network.train()
         learner = Learner(Objective(self.network, self._fixed_shapes), self._optimizer)
-        self._learner = SharedLearner(learner) if is_shared() else learner
+        self._learner = SharedLearner(learner, self._noise) if is_shared() else learner
         random = self._random
         if self.steps_into_epoch:
             random = np.random.default_rng()

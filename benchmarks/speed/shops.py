@@ -18,7 +18,7 @@ from .processes import run_pasbr
 TAGS = ("new", "sale", "sugar", "organic")
 SESSION_COUNT = 10_000
 # How far a copy's own vector lies from its original's, as a share of that vector's length.
-COPY_SPREAD = 0.5
+SCATTER = 0.5
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,15 @@ def trained_shop(data: Path, work: Path) -> Shop:
     return Shop(home, _prefixes(data / "test.csv.gz"))
 
 
-def grown_shop(shop: Shop, size: int, work: Path) -> Shop:
+def grown_shop(shop: Shop, size: int, work: Path, scatter: float = SCATTER) -> Shop:
     """The same network over `size` items: the trained ones, and copies scattered around them."""
-    bundle, home = Home(shop.home).open(), Home(work / f"{shop.home.name}-{size}")
+    bundle, home = Home(shop.home).open(), Home(work / f"{shop.home.name}-{size}-{scatter}")
     if home.live_version() != bundle.manifest.version:
         items, own, random = bundle.catalogue.items, bundle.own_vectors(), np.random.default_rng(0)
         originals = np.arange(size) % len(items)
         vectors = own[originals]
         copies = vectors[len(items) :]
-        spread = COPY_SPREAD * np.linalg.norm(copies, axis=1, keepdims=True) / own.shape[1] ** 0.5
+        spread = scatter * np.linalg.norm(copies, axis=1, keepdims=True) / own.shape[1] ** 0.5
         copies += spread * random.standard_normal(copies.shape, np.float32)
         rows = originals.tolist()
         grown = ItemTable(

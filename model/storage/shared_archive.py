@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import orjson
 
-from ..archive import Archive
+from ..archive import Archive, Runner
 
 if TYPE_CHECKING:
     from .parts import ArchiveMirror
@@ -26,11 +26,11 @@ class SharedArchive(Archive):
         self._mirror.fetch(list(self._mirror.spans())[-1:])
         return super().newest_batch()
 
-    def add(self, positions: Sequence[str], records: Sequence[bytes]) -> int:
+    def add(self, positions: Sequence[str], records: Sequence[bytes], run: Runner | None = None) -> int:
         """The storage has the records on return, so the store may drop them."""
         oldest = min(orjson.loads(record)["received"] for record in records)
         self._mirror.fetch([name for name, (_, last) in self._mirror.spans().items() if last >= oldest])
-        count = super().add(positions, records)
+        count = super().add(positions, records, run)
         self._mirror.commit()
         return count
 

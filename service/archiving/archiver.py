@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
 from ...model.archive import Archive, open_archive
 from ...model.edits import Edit, merge_edits
@@ -15,11 +14,11 @@ from ..errors import StoreUnavailableError
 from ..results.tally import expire_tallies
 from ..settings import ServiceSettings
 from ..stores import open_store
-from .spare_time import in_spare_time
+from .spare_time import SpareTime
 
 CLICKS_AT_ONCE = 32_000
 EDITS_AT_ONCE = 500
-PATIENCE_SECONDS, POLITE_ROUNDS = 3.0, 3
+POLITE_ROUNDS = 3
 REST_SECONDS = 1e-5  # for each click that is read or dropped
 
 
@@ -37,18 +36,15 @@ class Archiver:
 
         `politely` rests between steps and writes in spare time, but only while that keeps up with the clicks.
         """
-        has_more, rounds = True, 0
+        has_more, rounds, spare_time = True, 0, SpareTime(is_left=politely)
         while has_more:
-            rest = REST_SECONDS if politely else 0
+            rest = REST_SECONDS if spare_time.is_left else 0
             clicks, has_more = await self.store.oldest_clicks(CLICKS_AT_ONCE, rest)
             if clicks:
-                add = partial(archive.add, list(clicks), list(clicks.values()))
-                politely = politely and in_spare_time(add, archive.interrupt, PATIENCE_SECONDS)
-                if not politely:
-                    add()
+                archive.add(list(clicks), list(clicks.values()), spare_time.run)
                 await self.store.drop_clicks(list(clicks), rest)
             rounds += 1
-            politely = politely and rounds < POLITE_ROUNDS
+            spare_time.is_left &= rounds < POLITE_ROUNDS
 
     async def copy_edits(self) -> None:
         edits: dict[str, Edit] = {}

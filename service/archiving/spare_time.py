@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
-POLL_SECONDS = 0.05
+PATIENCE_SECONDS, POLL_SECONDS = 3.0, 0.05
 
 
 def _become_idle() -> None:
@@ -16,14 +16,18 @@ def _become_idle() -> None:
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def in_spare_time(work: Callable[[], object], interrupt: Callable[[], None], patience: float) -> bool:
-    """Whether the work got done. On a machine with no time to spare, it is interrupted after `patience` seconds."""
-    # A thread of its own, since one without privileges cannot get its priority back.
-    with ThreadPoolExecutor(1, "spare-time", _become_idle) as thread:
-        running = thread.submit(work)
-        if wait([running], patience).done:
-            running.result()
-            return True
-        while not wait([running], POLL_SECONDS).done:
-            interrupt()
-        return running.exception() is None
+class SpareTime:
+    def __init__(self, *, is_left: bool) -> None:
+        self.is_left = is_left
+
+    def run(self, work: Callable[[], int], interrupt: Callable[[], None]) -> int:
+        """On a machine with no time to spare, `work` is interrupted and done again at the caller's priority."""
+        if not self.is_left:
+            return work()
+        # A thread of its own, since one without privileges cannot get its priority back.
+        with ThreadPoolExecutor(1, "spare-time", _become_idle) as thread:
+            running = thread.submit(work)
+            self.is_left = bool(wait([running], PATIENCE_SECONDS).done)
+            while not wait([running], POLL_SECONDS).done:
+                interrupt()
+        return running.result() if self.is_left or not running.exception() else work()

@@ -12,8 +12,9 @@ from .protocol import ERROR_DEVIATIONS
 
 SAMPLE_FOR_EACH_CLUSTER, K_MEANS_ROUNDS = 40, 6
 ROWS_AT_ONCE = 32_768
-# It reads enough clusters to hold this share of the trial sessions' shortlists.
-RECALL = 0.998
+# It reads enough clusters to hold this share of so many best items of each trial session.
+RECALL, TRIAL_ITEMS = 0.995, 20
+MIN_PROBED = 8
 # Beyond this share of the clusters, a scan of every item is faster.
 MAX_PROBED_SHARE = 0.12
 
@@ -36,17 +37,16 @@ class Clusters:
         self._index.train(np.vstack([sample, lowest, highest]))
         self._variances = ((highest - lowest) / 255) ** 2 / 12
 
-    def tune(self, sessions: np.ndarray, shortlists: np.ndarray) -> bool:
+    def tune(self, sessions: np.ndarray, best: np.ndarray) -> bool:
         """Choose how many clusters to read, from the `[sessions, items, width]` vectors that a scan found.
 
         False where the items are not clustered enough for that to pay.
         """
         centres = self._centres.reconstruct_n()
-        homes = self._centres.assign(shortlists.reshape(-1, centres.shape[1]), 1).reshape(len(sessions), -1)
+        homes = self._centres.assign(best.reshape(-1, centres.shape[1]), 1).reshape(len(sessions), -1)
         places = (-sessions @ centres.T).argsort(axis=1).argsort(axis=1)
-        self._index.nprobe = (
-            int(np.quantile(np.take_along_axis(places, homes, 1), RECALL, method="higher")) + 1
-        )
+        needed = int(np.quantile(np.take_along_axis(places, homes, 1), RECALL, method="higher")) + 1
+        self._index.nprobe = max(needed, MIN_PROBED)
         return self._index.nprobe <= MAX_PROBED_SHARE * len(centres)
 
     def fill(self, vectors: np.ndarray) -> None:

@@ -78,10 +78,10 @@ class OnnxEngine:
     def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
         if eligible.count < max(MIN_CLUSTERED_ITEMS, MIN_ELIGIBLE_SHARE * self._count):
             return
-        from .clusters import Clusters  # Faiss is large, and most shops have no use for it
+        from .clusters import TRIAL_ITEMS, Clusters  # Faiss is large, and most shops have no use for it
 
         parts = np.array_split(sessions, -(-len(sessions) // SESSIONS_AT_ONCE))
-        scanned = [self._scan(part, [eligible] * len(part), SMALLEST_SHORTLIST)[0] for part in parts]
+        scanned = [self._scan(part, [eligible] * len(part), TRIAL_ITEMS)[0] for part in parts]
         clusters = Clusters(self._vectors[: self._count])
         if clusters.tune(sessions, self.item_vectors(np.vstack(scanned))):
             clusters.fill(self._vectors[: self._count])

@@ -84,7 +84,8 @@ def _above(
     """As `_best`, where only values above the floors matter. After a tile or two, few blocks have any."""
     (count, width), maxima = products.shape, _block_maxima(products)
     sessions, blocks = np.divmod(np.flatnonzero(maxima > floors[:, None]), maxima.shape[1])
-    if len(blocks) > 2 * size * count:
+    # One session with a narrow filter has a low floor, and all the others would be padded to its finds.
+    if np.bincount(sessions).max(initial=0) > 2 * size:
         return _best(products, caps, size)
     slots = (sessions * width + blocks)[:, None] + _offsets_in_block(width)
     sessions, found = np.divmod(slots[products.take(slots) > floors[sessions, None]], width)

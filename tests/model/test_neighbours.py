@@ -55,6 +55,11 @@ def test_an_item_keeps_its_strongest_neighbours_and_is_not_its_own():
     assert listed(table, 60) == []
 
 
+def test_the_table_is_the_same_however_many_pairs_are_sorted_at_once(monkeypatch):
+    monkeypatch.setattr("pasbr.training.co_visits.PAIRS_AT_ONCE", 37)
+    assert np.array_equal(table_of(np.random.default_rng(0).integers(ITEMS - 5, size=(300, 6))), TABLE)
+
+
 def test_a_log_without_pairs_has_no_neighbours():
     assert not table_of([[1, 1], [2]])["strength"].any()
 

@@ -11,7 +11,7 @@ from pasbr.model.edits import read_edits
 from pasbr.model.errors import PasbrError
 from pasbr.model.home import Home
 from pasbr.model.log_copies import LogCopies, visitor_keys
-from pasbr.service.archiving import archiver
+from pasbr.service.archiving import archiver, spare_time
 from pasbr.service.archiving.archiver import bring_home_up_to_date, open_archiver
 from pasbr.service.archiving.forgetting import forget
 from pasbr.service.archiving.served_from import as_served, note_store
@@ -115,7 +115,7 @@ def test_archiving_in_spare_time_keeps_each_click_once(settings, monkeypatch, is
             await opened.drain(politely=True)
 
     monkeypatch.setattr(Archive, "_write", noted)
-    monkeypatch.setattr(archiver, "PATIENCE_SECONDS", 2 if is_starved else 600)
+    monkeypatch.setattr(spare_time, "PATIENCE_SECONDS", 2 if is_starved else 600)
     click(settings, "s", ["a", "b"])
     asyncio.run(drain())
     assert threads[-1] == ("MainThread" if is_starved else "spare-time")

@@ -15,6 +15,8 @@ from .stores.protocol import Appended
 # A lane holds this much work for the processor, within these bounds on the number of requests.
 WAITING_SECONDS = 0.25
 MIN_WAITING, MAX_WAITING = 256, 2048
+# An engine call costs far more than a round trip, so a batch of a few first fetches those that came meanwhile.
+FEW, VISITS_A_BATCH = 8, 2
 
 
 @dataclass(slots=True)
@@ -34,6 +36,11 @@ class Job:
             self.done.set_result(None)
 
 
+def _finish(jobs: Sequence[Job], failure: Exception | None) -> None:
+    for job in jobs:
+        job.finish(failure)
+
+
 class Lane:
     def __init__(
         self,
@@ -43,6 +50,7 @@ class Lane:
     ) -> None:
         self._visit_store, self._answer, self._max_batch = visit_store, answer, max_batch
         self._waiting: list[Job] = []
+        self._visited: list[Job] = []  # back from the store, and not yet answered
         self._draining: asyncio.Task[None] | None = None
         self._limit = MAX_WAITING
 
@@ -55,6 +63,7 @@ class Lane:
 
     def overtake(self, jobs: Sequence[Job]) -> asyncio.Task[None] | None:
         """Start again from the batch that is at the store. Returns the task left behind, which must be kept."""
+        self._answer_visited()
         self._waiting[:0] = jobs
         overtaken, self._draining = self._draining, asyncio.create_task(self._drain())
         return overtaken
@@ -67,30 +76,40 @@ class Lane:
     async def _drain(self) -> None:
         own_task = self._draining
         while self._waiting:
-            jobs, self._waiting = self._waiting[: self._max_batch], self._waiting[self._max_batch :]
-            started = time.thread_time() if self._waiting else None
-            failure = None
-            try:
-                await self._visit_store(jobs)
-            except Exception as error:
-                failure = error
-            if self._draining is not own_task:
-                return
-            self._finish(jobs, failure)
+            started = time.thread_time() if len(self._waiting) > self._max_batch else None
+            for _ in range(VISITS_A_BATCH):
+                room = self._max_batch - len(self._visited)
+                jobs, self._waiting = self._waiting[:room], self._waiting[room:]
+                failure = None
+                try:
+                    await self._visit_store(jobs)
+                except Exception as error:
+                    failure = error
+                if self._draining is not own_task:
+                    return
+                if failure:
+                    _finish(jobs, failure)
+                else:
+                    self._visited += jobs
+                if not self._waiting or len(self._visited) >= FEW:
+                    break
+            self._answer_visited()
             await asyncio.sleep(0)  # send these replies before the next batch takes the processor
             if started is not None:
-                self._adapt_limit((time.thread_time() - started) / len(jobs))
+                self._adapt_limit((time.thread_time() - started) / self._max_batch)
         self._draining = None
 
-    def _finish(self, jobs: list[Job], failure: Exception | None) -> None:
+    def _answer_visited(self) -> None:
+        jobs, self._visited = self._visited, []
+        if not jobs:
+            return
         metrics.batch_size.observe(len(jobs))
+        failure = None
         try:
-            if not failure:
-                self._answer(jobs)
+            self._answer(jobs)
         except Exception as error:
             failure = error
-        for job in jobs:
-            job.finish(failure)
+        _finish(jobs, failure)
 
     def _adapt_limit(self, seconds_a_job: float) -> None:
         """The queue moves slower in a large catalogue, and while the worker is busy refusing the excess.

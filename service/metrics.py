@@ -16,7 +16,7 @@ _request_seconds = Histogram(
     buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1),
 )
 batch_size = Histogram(
-    "pasbr_batch_size", "Requests that shared a store round trip.", buckets=(1, 2, 4, 8, 16, 32, 64, 128)
+    "pasbr_batch_size", "Requests that were answered together.", buckets=(1, 2, 4, 8, 16, 32, 64, 128)
 )
 fallbacks = Counter("pasbr_fallbacks", "Replies of popular items.")
 degraded = Counter("pasbr_degraded_replies", "Replies made without the session, since the store failed.")

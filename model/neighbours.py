@@ -3,7 +3,7 @@
 A vector of 64 numbers places an item among its kind. This table remembers the very pairs.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,14 @@ NEIGHBOURS = 32  # for an item, and also for a whole session
 AGE_DECAY = 0.6
 # The bonus grows in step with a strength below this, and with its logarithm above.
 KNEE = 0.025
+
+
+class Rows(Protocol):
+    """As much of an array as it takes to look rows up."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, indices: np.ndarray, /, *, axis: Literal[0], mode: Literal["clip"]) -> np.ndarray: ...
 
 
 class Bonuses(NamedTuple):
@@ -31,14 +39,14 @@ def places_in_groups(groups: np.ndarray) -> NDArray[np.intp]:
     return np.arange(len(groups)) - (sizes.cumsum() - sizes)[groups]
 
 
-def _pulls(table: np.ndarray, clicks: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pulls(table: Rows, clicks: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each click's neighbours, and their strengths at its age. A row that the table lacks has none."""
     entries = table.take(clicks, axis=0, mode="clip")
     weights = AGE_DECAY**ages * ((clicks >= 0) & (clicks < len(table)))
     return entries["row"], entries["strength"] * weights[:, None]
 
 
-def neighbour_bonuses(table: np.ndarray, clicks: np.ndarray, lengths: np.ndarray) -> Bonuses:
+def neighbour_bonuses(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> Bonuses:
     """Each session's strongest neighbours, but for its own items. `clicks` has all sessions, one after another."""
     sessions = np.arange(len(lengths)).repeat(lengths)
     rows, pulls = _pulls(table, clicks, lengths.cumsum()[sessions] - 1 - np.arange(len(clicks)))
@@ -62,7 +70,7 @@ def neighbour_bonuses(table: np.ndarray, clicks: np.ndarray, lengths: np.ndarray
     return bonuses
 
 
-def click_shares(table: np.ndarray, clicks: np.ndarray, items: np.ndarray) -> np.ndarray:
+def click_shares(table: Rows, clicks: np.ndarray, items: np.ndarray) -> np.ndarray:
     """For one session, `[items, clicks]`: the share of an item's strength that comes from each click."""
     rows, pulls = _pulls(table, clicks, np.arange(len(clicks))[::-1])
     parts = ((items[:, None, None] == rows) * pulls).sum(axis=2)

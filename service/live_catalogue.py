@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.bundle import Bundle
+from ..model.bundle import NEIGHBOURS_FILE, OWN_VECTORS_FILE, Bundle
 from ..model.catalogue import is_readable
 from ..model.edits import Edit, file_is_newer
 from ..model.features import ItemFeatures
@@ -14,6 +14,7 @@ from .arrays import resized
 from .engines.protocol import ROW_MULTIPLE, Engine
 from .filters import Eligible, Filter
 from .indexes import NameIndex, TagIndex
+from .row_files import open_rows
 
 ROWS_AT_ONCE = 16_384
 MAX_CACHED_ENTRIES = 50_000
@@ -27,8 +28,9 @@ class LiveCatalogue:
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
         self.trained = trained = bundle.catalogue
         self._engine = engine
-        self._own = bundle.own_vectors()
-        self.neighbours = bundle.neighbours()
+        self._own, self.neighbours = (
+            open_rows(bundle.path / name) for name in (OWN_VECTORS_FILE, NEIGHBOURS_FILE)
+        )
         self.ids = list(trained.items.ids)
         self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
         self.columns: dict[Field, list[Any]] = {field: trained.items.column(field) for field in DEFAULTS}
@@ -43,8 +45,6 @@ class LiveCatalogue:
         # The network's features, but for the own vectors.
         self._features = [np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)]
         self._refresh(range(len(self.ids)))
-        # That read the whole table. Mapped afresh, it takes memory only for the items that get clicked.
-        self._own = bundle.own_vectors()
 
     def is_listed(self, item_id: str) -> bool:
         return item_id in self.rows and self.columns["listed"][self.rows[item_id]]

@@ -2,13 +2,14 @@
 
 import csv
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from pasbr.model.bundle import MANIFEST_FILE, seal, write_items
+from pasbr.model.catalogue import Catalogue
 from pasbr.model.home import Home
 from pasbr.model.items import ItemTable
 from pasbr.training.reading import read_items, read_log
@@ -66,6 +67,16 @@ def trained_shop(data: Path, work: Path) -> Shop:
     return Shop(home, _prefixes(data / "test.csv.gz"))
 
 
+def _on_copies(sessions: list[list[str]], catalogue: Catalogue, size: int) -> list[list[str]]:
+    """The sessions, spread over the whole of a grown catalogue."""
+    count, ids = len(catalogue), catalogue.items.ids
+    moved = []
+    for number, session in enumerate(sessions):
+        rows = (catalogue.rows[item_id] + number % (size // count) * count for item_id in session)
+        moved.append([ids[row] if row < count else f"copy-{row}" for row in rows])
+    return moved
+
+
 def grown_shop(shop: Shop, size: int, work: Path, scatter: float = SCATTER) -> Shop:
     """The same network over `size` items: the trained ones, and copies scattered around them."""
     bundle, home = Home(shop.home).open(), Home(work / f"{shop.home.name}-{size}-{scatter}")
@@ -90,4 +101,4 @@ def grown_shop(shop: Shop, size: int, work: Path, scatter: float = SCATTER) -> S
             )
             seal(folder, bundle.manifest)
         home.promote(bundle.manifest.version)
-    return replace(shop, home=home.path)
+    return Shop(home.path, _on_copies(shop.sessions, bundle.catalogue, size))

@@ -11,19 +11,20 @@ from ..filters import Eligible
 from .protocol import ERROR_DEVIATIONS
 
 SAMPLE_FOR_EACH_CLUSTER, K_MEANS_ROUNDS = 40, 6
+MAX_CLUSTERS = 4096  # start-up takes time in step with this
 ROWS_AT_ONCE = 32_768
 # It reads enough clusters to hold this share of so many best items of each trial session.
 RECALL, TRIAL_ITEMS = 0.995, 20
 MIN_PROBED = 8
 # Beyond this share of the clusters, a scan of every item is faster.
-MAX_PROBED_SHARE = 0.12
+MAX_PROBED_SHARE = 0.15
 
 
 class Clusters:
     """Faiss's inverted lists, with 8 bits for each value."""
 
     def __init__(self, vectors: np.ndarray) -> None:
-        count, width = round(math.sqrt(len(vectors))), vectors.shape[1]
+        count, width = min(round(2 * math.sqrt(len(vectors))), MAX_CLUSTERS), vectors.shape[1]
         self._centres: Any = faiss.IndexFlatIP(width)
         self._index: Any = faiss.IndexIVFScalarQuantizer(
             self._centres, width, count, faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT, False

@@ -15,6 +15,7 @@ from pasbr.model.features import Candidates
 from pasbr.model.home import Home
 from pasbr.model.items import DEFAULTS, ItemTable
 from pasbr.model.trained import TrainedModel, as_tensors
+from pasbr.service import row_files
 from pasbr.service.clicks import Click
 from pasbr.service.engines import open_engine, packed_table
 from pasbr.service.recommender import Question, Recommender
@@ -184,6 +185,7 @@ def test_a_reply_equals_brute_force(demo_home, tmp_path_factory, device, engine,
         # Small enough that a test's catalogue has several tiles, and that its edits have one packed again.
         patch.setattr(packed_table, "TILE_ROWS", 4096)
         patch.setattr(packed_table, "MAX_STALE_ROWS", 40)
+        patch.setattr(row_files, "MAX_MAPPED_BYTES", 2**17)  # so that the larger tables stay in their files
         patch.setattr(packed_table, "PACKING_COST", 0)
         recommender = Recommender(shop.bundle, open_engine(shop.bundle, device, engine))
         for edits in (0, 20, 200):

@@ -20,6 +20,8 @@ from .protocol import SMALLEST_SHORTLIST
 if TYPE_CHECKING:
     from .clusters import Clusters
 
+# From here the item table is kept in half precision, which moves a score by a thousandth or so.
+MIN_HALVED_ITEMS = 500_000
 MIN_CLUSTERED_ITEMS = 150_000
 # With a narrower filter, too few of the best of all items would pass it.
 MIN_ELIGIBLE_SHARE = 0.4
@@ -52,7 +54,8 @@ class OnnxEngine:
         self._embed, self._encoder, self._head = (
             Graph(bundle.path / name, provider) for name in (EMBED_FILE, ENCODER_FILE, HEAD_FILE)
         )
-        self._vectors = np.zeros((0, bundle.manifest.model.width), np.float32)
+        precision = np.float16 if len(bundle.catalogue) >= MIN_HALVED_ITEMS else np.float32
+        self._vectors = np.zeros((0, bundle.manifest.model.width), precision)
         self._categories, self._ranks = np.zeros(0, np.int64), np.zeros(0, np.float32)
         self._packed, self._count = PackedTable(), 0
         self._clusters: Clusters | None = None
@@ -66,14 +69,14 @@ class OnnxEngine:
         return self._embed(**items._asdict())[0]
 
     def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
-        vectors = self.embed(items)
+        vectors = self.embed(items).astype(self._vectors.dtype, copy=False)
         # Most price changes stay within a level, and leave the vector as it is.
-        changed = rows[np.abs(vectors - self._vectors[rows]).max(axis=1) > 1e-6]
+        changed = rows[np.abs(vectors.astype(np.float32) - self.item_vectors(rows)).max(axis=1) > 1e-6]
         self._vectors[rows], self._categories[rows], self._ranks[rows] = vectors, items.category, items.rank
         self._count = max(self._count, int(rows.max()) + 1)
         self._packed.mark_stale(changed)
-        if self._clusters:
-            self._clusters.follow(self._vectors[: self._count], changed)
+        if self._clusters and not self._clusters.follow(self._vectors[: self._count], changed):
+            self._clusters = None
 
     def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
         if eligible.count < max(MIN_CLUSTERED_ITEMS, MIN_ELIGIBLE_SHARE * self._count):
@@ -88,7 +91,7 @@ class OnnxEngine:
             self._clusters = clusters
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self._vectors.take(rows, axis=0)
+        return self._vectors.take(rows, axis=0).astype(np.float32, copy=False)
 
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
         return Encoding(*self._encoder(keys=keys, **items._asdict()))

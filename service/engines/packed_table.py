@@ -28,6 +28,7 @@ class Tile:
     """Some rows of the table, as the constant of an ONNX graph, which ONNX Runtime packs for its kernel."""
 
     def __init__(self, vectors: np.ndarray) -> None:
+        vectors = vectors.astype(np.float32, copy=False)
         self.size = len(vectors)
         self.stale: set[int] = set()
         self.stale_scored = 0

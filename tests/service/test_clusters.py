@@ -17,7 +17,7 @@ SIZE = 40_000
 
 
 def recommenders(demo, folder, monkeypatch, *, clustered):
-    """One that may use clusters and one that scans, over items in 100 tight groups or in none."""
+    """One with a large catalogue's shortcuts and one without, over items in 100 tight groups or in none."""
     random, names = np.random.default_rng(0), demo.catalogue.category_names[1:]
     own = random.normal(0, 0.05 if clustered else 1, (SIZE, demo.manifest.model.width))
     own += random.normal(0, 0.2, (100, own.shape[1]))[np.arange(SIZE) % 100]
@@ -33,6 +33,7 @@ def recommenders(demo, folder, monkeypatch, *, clustered):
     bundle = Bundle.open(folder)
     for threshold in (SIZE, SIZE + 1):
         monkeypatch.setattr(onnx, "MIN_CLUSTERED_ITEMS", threshold)
+        monkeypatch.setattr(onnx, "MIN_HALVED_ITEMS", threshold)
         recommender = Recommender(bundle, onnx.OnnxEngine(bundle, "cpu"))
         recommender.warm_up()
         yield recommender
@@ -61,14 +62,19 @@ def test_clusters_give_the_scans_replies_under_filters_and_edits(demo_home, tmp_
         assert_alike(quick, exact, **options)
 
     withdrawn = {reply[0] for reply in assert_alike(quick, exact)}
-    edits = {f"item-{row}": {"category": (names[0], 1.0)} for row in range(0, SIZE, 7)}
+    edits = {f"item-{row}": {"category": (names[0], 1.0)} for row in range(0, SIZE, 70)}
     edits |= {item: {"available": (False, 1.0)} for item in withdrawn}
-    edits |= {f"new-{row}": {"listed": (True, 1.0), "category": (names[1], 1.0)} for row in range(2000)}
+    edits |= {f"new-{row}": {"listed": (True, 1.0), "category": (names[1], 1.0)} for row in range(200)}
     for recommender in (quick, exact):
         recommender.catalogue.apply(edits)
     assert not withdrawn & {item for reply in assert_alike(quick, exact) for item in reply}
+    assert quick._engine._clusters
     (beside_new,) = ask(quick, [["new-0"]], price_weight=0)
     assert len(beside_new) == 20 and all(item.startswith("new-") for item in beside_new)
+
+    flood = {f"more-{row}": {"listed": (True, 1.0), "category": (names[2], 1.0)} for row in range(SIZE // 10)}
+    quick.catalogue.apply(flood)
+    assert quick._engine._clusters is None and ask(quick, [["more-0"]])[0][0].startswith("more-")
 
 
 def test_an_item_whose_vector_changes_is_found_in_its_new_place(demo_home, tmp_path, monkeypatch):

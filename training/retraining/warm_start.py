@@ -74,8 +74,9 @@ class WarmTrainer(Trainer):
             sessions, self._is_new, old_share, np.random.default_rng(settings.fit.seed)
         )
         batch_size = min(settings.fit.batch_size, max(32, self._rehearsal.sample_count // MIN_STEPS))
-        # The vectors were pulled together once already, and each retraining would do it again.
-        changes = {"epochs": 1, "recency": KEEP_ORDER, "batch_size": batch_size, "neighbour_pull": 0}
+        # The vectors were pulled together already. Only as much is made up as this training can undo.
+        pull = settings.fit.neighbour_pull * min(1, self._rehearsal.sample_count / sessions.sample_count)
+        changes = {"epochs": 1, "recency": KEEP_ORDER, "batch_size": batch_size, "neighbour_pull": pull}
         super().__init__(sessions, start.catalogue, settings.changed(changes), device)
         self.network.load_state_dict(start.network.state_dict())
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+MASKED = np.iinfo(np.int32).min
+
 
 class Filter(NamedTuple):
     categories: frozenset[str] = frozenset()
@@ -31,6 +33,10 @@ class Eligible:
 
     @cached_property
     def caps(self) -> NDArray[np.int32]:
-        """The highest integer for an eligible row and the lowest for the rest: `minimum` masks fastest."""
+        """The highest integer for an eligible row, and one from MASKED up for the rest: `minimum` masks fastest.
+
+        Those differ from row to row, since `argpartition` takes ten times as long on many equal values.
+        """
         caps = self.mask.astype(np.int32)
-        return np.subtract(np.iinfo(np.int32).min, caps, out=caps)  # wraps round, for 1
+        np.subtract(MASKED, caps, out=caps)  # wraps round, for 1
+        return np.maximum(caps, np.arange(MASKED, MASKED + len(caps), dtype=np.int32), out=caps)

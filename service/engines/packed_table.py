@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ...model.neighbours import places_in_groups
 from ..arrays import along_rows, best_columns
-from ..filters import Eligible
+from ..filters import MASKED, Eligible
 from .onnx_session import open_session
 from .protocol import BLOCK, ERROR_DEVIATIONS
 
@@ -21,7 +21,7 @@ MAX_STALE_ROWS = 1024
 PACKING_COST = 8
 # Sessions get 7 bits, since with 8 the sums of processors without VNNI can saturate.
 SESSION_RANGE, ITEM_RANGE = 63, 127
-MASKED = np.iinfo(np.int32).min
+LOWEST = -2e9  # under every real product, and over every masked one
 
 
 class Tile:
@@ -137,9 +137,9 @@ class PackedTable:
             if number == 1:
                 columns, values = _best(products, caps, size)
             else:
-                in_steps = np.clip(floors / tile.step, -2e9, 2e9).astype(np.int32)
+                in_steps = np.clip(floors / tile.step, LOWEST, -LOWEST).astype(np.int32)
                 columns, values = _above(products, caps, in_steps, size)
-            found.append((columns + first, np.where(values == MASKED, -np.inf, values * tile.step)))
+            found.append((columns + first, np.where(values < LOWEST, -np.inf, values * tile.step)))
             # The floors rise little until as many tiles again have been seen.
             if number.bit_count() == 1 or number == len(tiles):
                 if number > 1:

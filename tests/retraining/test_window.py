@@ -2,7 +2,7 @@
 
 import time
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock, patch
 
 import numpy as np
 import orjson
@@ -147,8 +147,9 @@ def test_an_old_log_slides_out_only_as_far_as_enough_is_left(shop, monkeypatch, 
 
 def served(items, edits):
     own = np.ones((len(items), 4), np.float32)
-    bundle = Mock(catalogue=Catalogue(items), own_vectors=lambda: own, popularity=lambda: own[:, 0])
-    catalogue = LiveCatalogue(bundle, Mock())
+    bundle = MagicMock(catalogue=Catalogue(items), popularity=lambda: own[:, 0])
+    with patch("pasbr.service.live_catalogue.open_rows", return_value=own):
+        catalogue = LiveCatalogue(bundle, Mock())
     catalogue.apply(edits)
     return {item: catalogue.record(row) for item, row in catalogue.rows.items() if catalogue.is_listed(item)}
 

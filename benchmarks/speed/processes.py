@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,10 +58,12 @@ def _running(command: list[object], ready: str, **variables: str) -> Iterator[Se
             if not line:
                 raise SystemExit(f"{command[0]} did not start:\n{said}")
             said += line
+        # A server stops for good once its log has filled the pipe.
+        threading.Thread(target=process.stdout.read, daemon=True).start()
         yield Server(port, psutil.Process(process.pid), time.perf_counter() - start)
     finally:
         process.terminate()
-        process.communicate()
+        process.wait()
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .contexts.runs import places_in_lists
+
 # A table is `[items, NEIGHBOURS]` of these, or `[items, 0]` for a model without. Spare entries are zeros.
 ENTRY = np.dtype([("row", np.int32), ("strength", np.float32)])
 NEIGHBOURS = 32  # for an item, and also for a whole session
@@ -33,12 +35,6 @@ def no_neighbours(item_count: int) -> np.ndarray:
     return np.zeros((item_count, 0), ENTRY)
 
 
-def places_in_groups(groups: np.ndarray) -> NDArray[np.intp]:
-    """For sorted group numbers: 0 for the first member of each, 1 for the next, and so on."""
-    sizes = np.bincount(groups)
-    return np.arange(len(groups)) - (sizes.cumsum() - sizes)[groups]
-
-
 def _pulls(table: Rows, clicks: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each click's neighbours, and their strengths at its age. A row that the table lacks has none."""
     entries = table.take(clicks, axis=0, mode="clip")
@@ -61,7 +57,7 @@ def neighbour_bonuses(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> B
     # Floats that are not negative sort as their bits do, so one sort orders by session and then by strength.
     sessions = pairs >> 32
     order = ((sessions << 32) - totals.view(np.int32)).argsort(kind="stable")
-    places = places_in_groups(sessions)
+    places = places_in_lists(np.bincount(sessions))
     is_kept = (places < NEIGHBOURS) & (totals[order] > 0)
     order, slots = order[is_kept], (sessions[is_kept], places[is_kept])
     shape = len(lengths), slots[1].max(initial=-1) + 1

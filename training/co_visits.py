@@ -1,12 +1,12 @@
 """Counting the items that are clicked together, and choosing each item's neighbours from that."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from ..model.neighbours import ENTRY, NEIGHBOURS, places_in_groups
+from ..model.contexts.runs import pieces, places_in_groups
+from ..model.neighbours import ENTRY, NEIGHBOURS
 from .log import Sessions
 
 # Only the newest events are counted, which bounds the memory that a huge log needs.
@@ -55,13 +55,13 @@ def neighbour_table(sessions: Sessions, item_count: int, max_distance: int) -> n
     totals = counts.sum(axis=1)
     totals += PRIOR_SHARE * totals.sum() / max(np.count_nonzero(totals), 1)
     table = np.zeros((item_count, NEIGHBOURS), ENTRY)
-    cuts = counts.indptr.searchsorted(np.arange(0, counts.nnz, PAIRS_AT_ONCE), side="right") - 1
-    for first, end in pairwise([*np.unique(cuts), item_count]):
-        part = sparse.csr_array(counts[first:end])
-        sources, targets = np.arange(first, end).repeat(np.diff(part.indptr)), part.indices
+    sizes = np.diff(counts.indptr)
+    for piece in pieces(sizes, PAIRS_AT_ONCE):
+        part = sparse.csr_array(counts[piece])
+        sources, targets = np.arange(piece.start, piece.stop).repeat(sizes[piece]), part.indices
         strengths = part.data / totals[sources] ** SOURCE_POWER / totals[targets] ** TARGET_POWER
-        order, places = np.lexsort((-strengths, sources)), places_in_groups(sources - first)
+        places = places_in_groups(sources, strengths)
         is_kept = places < NEIGHBOURS
-        order, slots = order[is_kept], (sources[is_kept], places[is_kept])
-        table["row"][slots], table["strength"][slots] = targets[order], strengths[order]
+        slots = sources[is_kept], places[is_kept]
+        table["row"][slots], table["strength"][slots] = targets[is_kept], strengths[is_kept]
     return table

@@ -20,6 +20,11 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> Indexes:
     return numbers
 
 
+def places_in_lists(sizes: np.ndarray) -> Indexes:
+    """0 for the first entry of each list, 1 for the next, and so on."""
+    return ranges(np.zeros_like(sizes), sizes)
+
+
 def run_starts(values: np.ndarray) -> NDArray[np.bool_]:
     """Where a run of equal values begins."""
     starts = np.empty(len(values), bool)
@@ -37,7 +42,7 @@ def places_in_groups(groups: np.ndarray, priority: np.ndarray) -> Indexes:
     order = np.lexsort((-priority, groups))
     sizes = run_sizes(run_starts(groups[order]))
     places = np.empty(len(order), np.int64)
-    places[order] = ranges(np.zeros_like(sizes), sizes)
+    places[order] = places_in_lists(sizes)
     return places
 
 

@@ -7,7 +7,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from ...model.neighbours import places_in_groups
+from ...model.contexts.runs import places_in_lists
 from ..arrays import along_rows, best_columns
 from ..filters import MASKED, Eligible
 from .onnx_session import open_session
@@ -90,7 +90,7 @@ def _above(
         return _best(products, caps, size)
     slots = (sessions * width + blocks)[:, None] + _offsets_in_block(width)
     sessions, found = np.divmod(slots[products.take(slots) > floors[sessions, None]], width)
-    places = places_in_groups(sessions)
+    places = places_in_lists(np.bincount(sessions))
     columns = np.zeros((count, places.max(initial=-1) + 1), np.intp)
     values = np.full(columns.shape, MASKED, np.int32)
     columns[sessions, places], values[sessions, places] = found, products[sessions, found]

@@ -5,24 +5,36 @@ from typing import Annotated
 import typer
 
 from .options import DEFAULT_HOME, HomeFolder, StorageUrl, stderr
-from .serve import RedisUrl
+from .serve import RedisUrls, StoreGone
 
 
 def forget(
     session: Annotated[str | None, typer.Option(metavar="ID")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="Every session that has this user.")] = None,
-    redis: RedisUrl = None,
+    redis: RedisUrls = None,
+    store_gone: StoreGone = False,
+    drop_damaged: Annotated[
+        bool, typer.Option("--drop-damaged", help="Delete the files that cannot be read, whoever is in them.")
+    ] = False,
     home: HomeFolder = DEFAULT_HOME,
     storage: StorageUrl = None,
 ) -> None:
     """Erase a session or a user from the store, the archive and the home's copies of logs."""
     from ..service.archiving import forgetting
-    from ..service.archiving.served_from import as_served
     from ..service.settings import load_settings
 
     erased = forgetting.forget(
-        as_served(load_settings(home=home, storage=storage, redis=redis)), session, user
+        load_settings(home=home, storage=storage),
+        session,
+        user,
+        redis_urls=redis or (),
+        store_gone=store_gone,
+        drop_damaged=drop_damaged,
     )
     stderr.print(
         f"Erased {erased.served_clicks:,} served clicks and {erased.logged_events:,} events of logs."
     )
+    if erased.is_copy:
+        stderr.print(
+            "This home is a copy, so Redis was left alone. Erase the visitor from the served home too."
+        )

@@ -123,12 +123,11 @@ def results(
 ) -> None:
     """Click-through and conversion for each version and placement."""
     from ..model.storage import open_home
-    from ..service.archiving.served_from import as_served
     from ..service.results.rates import current_results
     from ..service.settings import load_settings
 
     open_home(home, storage).open()
-    rows = current_results(as_served(load_settings(home=home, storage=storage, redis=redis)), days)
+    rows = current_results(load_settings(home=home, storage=storage, redis=redis), days)
     if as_json:
         print_json(rows)
         return

@@ -22,26 +22,24 @@ def retrain(
 ) -> None:
     """Train the live model further on the clicks served so far, and promote it if it passes the gate."""
     from ..model.storage import open_home
-    from ..service.archiving.archiver import bring_home_up_to_date
+    from ..service.archiving.archiver import expire
     from ..service.archiving.following import following
-    from ..service.archiving.served_from import as_served, misses_redis
+    from ..service.archiving.ownership import bring_home_up_to_date
+    from ..service.archiving.served_from import remember_retention
     from ..service.settings import load_settings
     from ..training.retraining.schedule import parse_interval, repeat, retrain_once
 
     settings = load_settings(home=home, storage=storage, redis=redis)
     opened = open_home(home, storage)
-    if misses_redis(settings):
-        stderr.print(
-            "This home is served from Redis. Without --redis, only the clicks archived so far count."
-        )
-    run = partial(
-        retrain_once,
-        opened,
-        lambda: bring_home_up_to_date(as_served(settings)),
-        device,
-        stderr,
-        promote=promote,
-    )
+    opened.open()
+    remember_retention(opened, settings)
+
+    def drain() -> None:
+        for store in bring_home_up_to_date(settings).missing:
+            stderr.print(f"Without --redis for {store}, only the clicks archived from there so far count.")
+        expire(opened)
+
+    run = partial(retrain_once, opened, drain, device, stderr, promote=promote)
     if every is None:
         run()
     else:

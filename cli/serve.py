@@ -16,6 +16,15 @@ RedisUrl = Annotated[
     str | None,
     typer.Option("--redis", envvar="PASBR_REDIS", metavar="URL", help="Keep sessions here, not in the home."),
 ]
+RedisUrls = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--redis", envvar="PASBR_REDIS", metavar="URL", help="Each Redis that the home was served from."
+    ),
+]
+StoreGone = Annotated[
+    bool, typer.Option("--store-gone", help="Any Redis of the home's that is not given is gone for good.")
+]
 
 
 def serve(
@@ -28,6 +37,14 @@ def serve(
         Literal["onnx", "torch"] | None,
         typer.Option(envvar="PASBR_ENGINE", help="By default, onnx on a CPU and torch on a GPU."),
     ] = None,
+    take_over: Annotated[
+        bool,
+        typer.Option(
+            "--take-over",
+            envvar="PASBR_TAKE_OVER",
+            help="Claim a Redis that belongs to a home which is gone.",
+        ),
+    ] = False,
     home: HomeFolder = DEFAULT_HOME,
     storage: StorageUrl = None,
 ) -> None:
@@ -44,6 +61,7 @@ def serve(
         redis=redis,
         device=device,
         engine=engine,
+        take_over=take_over,
     )
     server.serve(settings, lambda: stderr.print(f"Serving on {settings.url} (the API is at /docs)."))
 
@@ -83,6 +101,7 @@ def demo(
         redis=redis,
         device=device,
         redis_prefix="pasbr-demo",
+        take_over=True,  # from an earlier demo
         storage="",
     )
     if not train_only:

@@ -1,11 +1,11 @@
 """The click archive: Parquet files in the home, which the service writes and retraining reads."""
 
 import glob
+import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +16,18 @@ from .errors import PasbrError
 from .files import replacing, require_format
 from .home import Home
 
-FORMAT_VERSION = 1
+logger = logging.getLogger("pasbr")
+
+FORMAT_VERSION = 2  # 2 added `trusted`
 
 # Times are epoch seconds. `time` is what the shopper's page said, and `received` our own clock.
 RECORD = """{"session_id": "VARCHAR", "item_id": "VARCHAR", "type": "VARCHAR", "time": "DOUBLE",
-    "received": "DOUBLE", "quantity": "DOUBLE", "user_id": "VARCHAR", "recommendation_id": "VARCHAR"}"""
+    "received": "DOUBLE", "quantity": "DOUBLE", "user_id": "VARCHAR", "recommendation_id": "VARCHAR",
+    "trusted": "BOOLEAN"}"""
+DAMAGED_SUFFIX = ".damaged"
 # The newest file is written anew with each batch until it is this large, so that small files never pile up.
 FULL_BYTES = 2 * 2**20
 CLOCK_SKEW_SECONDS = 600
-
-# Gets some work, which is safe to repeat, and a way to make it fail from another thread.
-Runner = Callable[[Callable[[], int], Callable[[], None]], int]
 
 
 class Archive:
@@ -42,29 +43,74 @@ class Archive:
         """Oldest first."""
         paths = sorted(self._folder.glob("clicks-*.v*.parquet"))
         for path in paths:
-            require_format(path, path.suffixes[-2].removeprefix(".v"), str(FORMAT_VERSION))
+            require_format(path, path.suffixes[-2].removeprefix(".v"), FORMAT_VERSION)
         return paths
 
     def query(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
         """Run `sql` on the table `clicks`."""
         return self._query(self.files(), sql, values)
 
-    def _query(self, paths: Sequence[Path], sql: str, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    def _run(self, paths: Sequence[Path], sql: str, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+        # The empty table adds the columns that files of an earlier format lack.
+        view = "CREATE OR REPLACE VIEW clicks AS (FROM arrived LIMIT 0)"
         if paths:
-            self._database.read_parquet([glob.escape(str(path)) for path in paths]).create_view("clicks")
-        else:
-            self._database.execute("CREATE OR REPLACE VIEW clicks AS FROM arrived LIMIT 0")
-        return self._database.execute(sql, values)
+            names = [glob.escape(str(path)) for path in paths]
+            self._database.read_parquet(names, union_by_name=True).create_view("stored")
+            view += " UNION ALL BY NAME FROM stored"
+        return self._database.execute(view).execute(sql, values)
 
-    def _write(self, path: Path, sources: Sequence[Path], sql: str, values: dict[str, Any]) -> int:
+    def _query(self, paths: Sequence[Path], sql: str, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+        """Run `sql` on these files. Those that prove damaged are set aside, so that they stop nothing."""
+        try:
+            return self._run(paths, sql, values)
+        except duckdb.Error:
+            damaged = [path for path in paths if not self._is_sound(path)]
+            if not damaged:
+                raise
+        for path in damaged:
+            self._set_aside(path)
+        return self._run([path for path in paths if path.exists()], sql, values)
+
+    def _is_sound(self, path: Path) -> bool:
+        path.read_bytes()  # a missing permission or a failing disk is an error, and not damage
+        try:
+            self._run([path], "SELECT max(hash(clicks)) FROM clicks", {}).fetchall()
+        except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+            raise
+        except duckdb.Error:
+            return False
+        return True
+
+    def _set_aside(self, path: Path) -> None:
+        aside = path.replace(f"{path}{DAMAGED_SUFFIX}")
+        logger.error(
+            "%s cannot be read, so it is now %s and its clicks are left out. Put a backup's copy of the file in "
+            "its place, or delete it.",
+            path,
+            aside.name,
+        )
+
+    def damaged(self) -> list[str]:
+        """Where the files are that could not be read."""
+        return sorted(map(str, self._folder.glob(f"clicks-*{DAMAGED_SUFFIX}")))
+
+    def drop_damaged(self, before: float = float("inf")) -> None:
+        for path in map(Path, self.damaged()):
+            if path.stat().st_mtime < before:
+                path.unlink()
+
+    def _write(self, path: Path, sources: Sequence[Path], sql: str, values: dict[str, Any]) -> None:
         with replacing(path) as draft:
             copy = f"COPY ({sql}) TO $draft (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)"
-            return self._query(sources, copy, values | {"draft": str(draft)}).fetchall()[0][0]
+            self._query(sources, copy, values | {"draft": str(draft)}).fetchall()
+            if not all(source.exists() for source in sources):
+                raise PasbrError(f"{path} was damaged, and is now set aside. Run this again.")
 
     def newest_batch(self) -> float:
-        return self._query(self.files()[-1:], "SELECT coalesce(max(batch), 0) FROM clicks", {}).fetchall()[0][
-            0
-        ]
+        for path in reversed(self.files()):
+            if batch := self._query([path], "SELECT max(batch) FROM clicks", {}).fetchall()[0][0]:
+                return batch
+        return 0
 
     def stage(self, positions: Sequence[str], records: Sequence[bytes]) -> None:
         """Fill the table `arrived`. One text is handed over many times faster than a list of them."""
@@ -83,15 +129,11 @@ class Archive:
             },
         )
 
-    def add(self, positions: Sequence[str], records: Sequence[bytes], run: Runner | None = None) -> int:
+    def add(self, positions: Sequence[str], records: Sequence[bytes]) -> int:
         """Archive the records that are not here yet, and count them. `positions` are theirs in the store.
 
         A kill before the store drops them, or a store that was restored, offers the same ones again.
         """
-        work = partial(self._add, positions, records)
-        return run(work, self._database.interrupt) if run else work()
-
-    def _add(self, positions: Sequence[str], records: Sequence[bytes]) -> int:
         self.stage(positions, records)
         paths = self.files()
         oldest, batch = self._database.execute("SELECT min(received), max(batch) FROM arrived").fetchall()[0]
@@ -104,7 +146,10 @@ class Archive:
         if count:
             name = f"clicks-{datetime.fromtimestamp(batch, UTC):%Y%m%d-%H%M%S-%f}.v{FORMAT_VERSION}.parquet"
             day = name[: len("clicks-YYYYMMDD")]
-            growing = [path for path in paths[-1:] if path.name > day and path.stat().st_size < FULL_BYTES]
+            newest = [
+                path for path in self.files()[-1:] if path.name > day and path.suffixes == Path(name).suffixes
+            ]
+            growing = [path for path in newest if path.stat().st_size < FULL_BYTES]
             path = growing[0] if growing else self._folder / name
             self._write(path, growing, "FROM clicks UNION ALL FROM arrived", {})
         return count
@@ -116,13 +161,14 @@ class Archive:
             counting = f"SELECT count(*) FILTER ({condition}), count(*) FROM clicks"
             matches, total = self._query([path], counting, values).fetchall()[0]
             if matches == total:
-                path.unlink()
+                path.unlink(missing_ok=True)
             elif matches:
                 self._write(path, [path], f"FROM clicks WHERE ({condition}) IS NOT TRUE", values)
             erased += matches
         return erased
 
     def expire(self, cutoff: float) -> int:
+        self.drop_damaged(before=cutoff)
         return self.erase("received < $cutoff", cutoff=cutoff)
 
 
@@ -141,6 +187,8 @@ def open_archive(home: Home) -> Iterator[Archive]:
         ):
             for draft in folder.glob(".*.draft"):
                 draft.unlink()
+            for spilled in folder.glob(".spill/*"):
+                spilled.unlink()
             database.execute("SET enable_progress_bar = false")
             archive = mirror.open(folder, database) if mirror else Archive(folder, database)
             archive.stage([], [])

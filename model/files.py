@@ -1,7 +1,9 @@
 """Writing into the home so that a kill or a full disk leaves the old file or the new one, never a part."""
 
 import os
-from collections.abc import Iterator
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,8 @@ from typing import Any
 import orjson
 
 from .errors import PasbrError
+
+Document = dict[str, Any]
 
 
 def flush(path: Path) -> None:
@@ -33,20 +37,24 @@ def replacing(path: Path, draft_name: str | None = None) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def require_format(path: Path | str, found: object, expected: object) -> None:
-    if found != expected:
+def require_format(path: Path | str, found: object, newest: int) -> int:
+    """The format version that was found, if it is `newest` or an earlier one."""
+    if str(found) not in map(str, range(1, newest + 1)):
         raise PasbrError(
-            f"{path} has format {found}, and this release of pasbr reads format {expected}. Upgrade pasbr."
+            f"{path} has format {found}, and this release of pasbr reads up to format {newest}. Upgrade pasbr."
         )
+    return int(str(found))
 
 
-def write_document(path: Path, format_version: int, document: dict[str, Any]) -> None:
+def write_document(path: Path, format_version: int, document: Document) -> None:
     with replacing(path) as draft:
         draft.write_bytes(orjson.dumps({"format_version": format_version} | document))
 
 
-def read_document(path: Path, format_version: int) -> dict[str, Any]:
-    """Empty where there is no such file."""
+def read_document(
+    path: Path, format_version: int, migrate: Callable[[int, Document], Document] | None = None
+) -> Document:
+    """Empty where there is no such file. `migrate` gets a document of an earlier format, with its version."""
     try:
         document = orjson.loads(path.read_bytes())
         found = document.pop("format_version")
@@ -54,5 +62,18 @@ def read_document(path: Path, format_version: int) -> dict[str, Any]:
         return {}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise PasbrError(f"{path} is damaged. Restore it from a backup, or delete it.") from error
-    require_format(path, found, format_version)
-    return document
+    found = require_format(path, found, format_version)
+    return migrate(found, document) if migrate and found < format_version else document
+
+
+@contextmanager
+def scratch_folder(prefix: str, parent: Path | str | None = None) -> Iterator[Path]:
+    """A private temporary folder that goes even if this process is killed, since it may hold clicks."""
+    with (
+        tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as folder,
+        # It waits for the end of a pipe that only this process writes to.
+        subprocess.Popen(
+            ["/bin/sh", "-c", 'read _; rm -rf -- "$0"', folder], stdin=subprocess.PIPE, start_new_session=True
+        ),
+    ):
+        yield Path(folder)

@@ -15,7 +15,11 @@ from .errors import PasbrError
 from .files import replacing, require_format
 from .home import Home
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added `event.other_user_keys`
+
+
+class DamagedCopyError(PasbrError):
+    """A log's copy cannot be read."""
 
 
 def visitor_keys(ids: Iterable[str]) -> NDArray[np.uint64]:
@@ -55,7 +59,7 @@ class LogCopies:
             with self._home.turn("logs"), np.load(self._path(name)) as file:
                 arrays = dict(file)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise PasbrError(
+            raise DamagedCopyError(
                 f"The copy of a training log, {self._path(name)}, is missing or damaged. "
                 "Restore it, or delete it and run `pasbr train` again."
             ) from error
@@ -67,25 +71,57 @@ class LogCopies:
             for name in set(self.names()) - set(names):
                 self._path(name).unlink()
 
-    def erase(self, session_ids: Iterable[str], user_ids: Iterable[str]) -> int:
-        """Remove these sessions, and every session in which one of the users appears. Counts their events."""
-        wanted = {"event.session_keys": visitor_keys(session_ids), "event.user_keys": visitor_keys(user_ids)}
-        erased = 0
+    def _readable(self, damaged: set[str]) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
+        for name in self.names():
+            try:
+                yield name, self.read(name)
+            except DamagedCopyError:
+                damaged.add(str(self._path(name)))
+
+    def sessions_of(self, user_keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        """The keys of the sessions in which one of these users appears."""
+        found = [np.zeros(0, np.uint64)]
+        for _, arrays in self._readable(set()):
+            if "event.session_keys" in arrays:
+                found.append(arrays["event.session_keys"][_has_user(arrays, user_keys)])
+        return np.setdiff1d(np.concatenate(found), np.zeros(1, np.uint64))  # 0 is no session
+
+    def erase(
+        self, session_keys: NDArray[np.uint64], user_keys: NDArray[np.uint64], *, drop_damaged: bool
+    ) -> tuple[int, list[str]]:
+        """Remove these sessions, and every session in which one of the users appears.
+
+        Returns the number of their events, and the copies that could not be read.
+        """
+        erased, damaged = 0, set()
         with self._lock():
             for draft in self._folder.glob(".*.draft"):
                 draft.unlink()
-            for name in self.names():
-                arrays = self.read(name)
+            for name, arrays in self._readable(damaged):
                 lengths = np.diff(arrays["offsets"])
                 session_of = np.repeat(np.arange(len(lengths)), lengths)
-                stays = np.ones(len(lengths), bool)
-                for column in wanted.keys() & arrays.keys():
-                    stays[session_of[np.isin(arrays[column], wanted[column])]] = False
-                if not stays.all():
+                is_match = _has_user(arrays, user_keys)
+                if "event.session_keys" in arrays:
+                    is_match |= np.isin(arrays["event.session_keys"], session_keys)
+                if is_match.any():
+                    stays = np.ones(len(lengths), bool)
+                    stays[session_of[is_match]] = False
                     masks: dict[str, Any] = {"event": stays[session_of], "session": stays}
                     for key in arrays:
                         if (kind := key.partition(".")[0]) in masks:
                             arrays[key] = arrays[key][masks[kind]]
                     self.write(name, arrays | {"offsets": np.r_[0, lengths[stays].cumsum()]})
                     erased += int(lengths[~stays].sum())
-        return erased
+            while drop_damaged and damaged:
+                Path(damaged.pop()).unlink()
+        return erased, sorted(damaged)
+
+
+def _has_user(arrays: Mapping[str, np.ndarray], user_keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """For each event, whether any of the log's user columns names one of these users."""
+    found = np.zeros(len(arrays["event.items"]), bool)
+    if "event.user_keys" in arrays:
+        found |= np.isin(arrays["event.user_keys"], user_keys)
+    if "event.other_user_keys" in arrays:
+        found |= np.isin(arrays["event.other_user_keys"], user_keys).any(axis=1)
+    return found

@@ -3,10 +3,12 @@
 import random
 import time
 from datetime import UTC
+from itertools import starmap
 from typing import NamedTuple
 
 import orjson
 
+from ..model.log_copies import visitor_keys
 from .schemas import ClickRequest, EventType
 
 # A session keeps this many of its newest events. Repeated event ids are found among these.
@@ -22,6 +24,7 @@ class Click(NamedTuple):
     time: float = 0.0  # epoch seconds
     price: float | None = None
     category: str | None = None
+    user_key: int | None = None  # lets `forget` find a session whose clicks are never archived
 
 
 class NewClick(NamedTuple):
@@ -35,13 +38,16 @@ class NewClick(NamedTuple):
         return self.marker.startswith(b'\n["')
 
     @classmethod
-    def of(cls, session_id: str, request: ClickRequest) -> "NewClick":
+    def of(cls, session_id: str, request: ClickRequest, *, trusted: bool = False) -> "NewClick":
+        """`trusted` says that it came with the admin key."""
         received = round(time.time(), 3)
         stated = request.timestamp
         when = received if stated is None else stated.replace(tzinfo=stated.tzinfo or UTC).timestamp()
         # With an id on every click, a store may send one again when its connection breaks.
         event_id = request.event_id or random.getrandbits(48)
-        click = Click(event_id, request.item_id, request.type, when, request.price, request.category)
+        click = event_id, request.item_id, request.type, when, request.price, request.category
+        if request.user_id and not request.train:
+            click += (visitor_keys([request.user_id]).item(),)
         # The price and category that a shopper sends stay out of the log, so that they never train a model.
         record = {
             "session_id": session_id,
@@ -53,16 +59,18 @@ class NewClick(NamedTuple):
             "user_id": request.user_id,
             "recommendation_id": request.recommendation_id,
         }
+        if trusted:
+            record["trusted"] = True
         return cls(
             session_id,
-            line=b"\n" + orjson.dumps(tuple(click)),
+            line=b"\n" + orjson.dumps(click),
             marker=b"\n[%b," % orjson.dumps(event_id),
             record=orjson.dumps(record) if request.train else b"",
         )
 
 
 def parse_session(session: bytes) -> list[Click]:
-    return list(map(Click._make, orjson.loads(b"[%b]" % session[1:].replace(b"\n", b","))))
+    return list(starmap(Click, orjson.loads(b"[%b]" % session[1:].replace(b"\n", b","))))
 
 
 def session_length(session: bytes) -> int:

@@ -7,7 +7,6 @@ import os
 import resource
 import socket
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -19,17 +18,16 @@ from uvicorn.supervisors import Multiprocess
 
 from ..model.edits import read_edits
 from ..model.errors import PasbrError
+from ..model.files import scratch_folder
 from ..model.home import Home
 from ..model.memory import collect_garbage_rarely
 from .connections import BoundedProtocol
 from .engines import choose_engine
-from .errors import StoreUnavailableError
 from .keys import ensure_admin_key
 from .loading import servable_version
 from .logs import LOG_CONFIG
 from .metrics import FOLDER_VARIABLE
 from .settings import ServiceSettings
-from .stores import open_store
 
 START_SECONDS = 600
 DRAIN_SECONDS = 20
@@ -70,16 +68,6 @@ class OwnSocket:
 
 def check_address(settings: ServiceSettings) -> None:
     _bind(settings.host, settings.port, reuse_port=False).close()
-
-
-async def _check_store(settings: ServiceSettings) -> None:
-    store = open_store(settings)
-    try:
-        # A store that is down is no reason to stay down: workers serve popular items until it is back.
-        with suppress(StoreUnavailableError):
-            await store.check_setup()
-    finally:
-        await store.close()
 
 
 def _allow_many_connections() -> None:
@@ -141,8 +129,9 @@ def run_workers(
 def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     # Workers import this file too, and have no use for DuckDB.
     from .archiving.background import archiving
+    from .archiving.backup import remove_unfinished_backups
     from .archiving.following import following, prepare_replica
-    from .archiving.served_from import note_store
+    from .archiving.ownership import claim_store
 
     logging.config.dictConfig(LOG_CONFIG)
     collect_garbage_rarely()
@@ -152,18 +141,18 @@ def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     device, engine = choose_engine(settings.device, settings.engine)
     check_address(settings)
     ensure_admin_key(settings)
-    asyncio.run(_check_store(settings))
-    note_store(settings)
+    settings = asyncio.run(claim_store(home, settings))
+    remove_unfinished_backups(home)
     _allow_many_connections()
     settled = settings.model_copy(update={"device": device, "engine": engine})
     workers = settings.workers or (1 if device == "cuda" else usable_cores())
     # Workers map their metrics' files into memory, and would crash on one whose disk is full.
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     with (
-        tempfile.TemporaryDirectory(prefix="pasbr-metrics-", dir=in_memory) as folder,
+        scratch_folder("pasbr-metrics-", in_memory) as folder,
         archiving(settings),
         following(home, settings, serving=True),
     ):
         # Workers inherit these. Each has a core to itself, so its libraries should not start threads.
-        os.environ.update({FOLDER_VARIABLE: folder, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+        os.environ.update({FOLDER_VARIABLE: str(folder), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
         run_workers(partial(_create_app, settled), settings.host, settings.port, workers, on_ready)

@@ -21,6 +21,7 @@ class ServiceSettings(BaseSettings):
     engine: Literal["onnx", "torch"] | None = None
     redis: SecretStr | None = None  # a URL, which may hold a password
     redis_prefix: str = Field(default="pasbr", pattern=r"^[A-Za-z0-9_.:-]{1,64}$")
+    take_over: bool = False  # whether to claim a Redis that belongs to a home which is gone
     store_timeout: float = Field(default=1.0, gt=0)  # seconds, after which the store counts as down
     read_timeout: float = Field(default=0.06, gt=0)  # seconds, after which a read is answered degraded
     session_ttl: float = Field(default=1800, ge=0.001, le=365 * 86400)  # seconds since the last click

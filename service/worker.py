@@ -17,6 +17,7 @@ from ..model.home import Home
 from ..model.items import Field
 from ..model.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
 from ..model.releases import POPULAR
+from .archiving.served_from import owner_for
 from .batcher import Batcher
 from .breaker import Breaker
 from .edit_journal import EditJournal
@@ -32,7 +33,7 @@ from .stores import open_store
 logger = logging.getLogger("pasbr")
 
 EDIT_POLL_SECONDS, MODEL_POLL_SECONDS, TALLY_SECONDS, MAINTENANCE_SECONDS = 0.2, 0.5, 1.0, 0.2
-RECONNECT_SECONDS = 0.5
+RECONNECT_SECONDS, CLAIM_RENEWAL_SECONDS = 0.5, 1.0
 # Requests get their turn between these.
 EDITS_AT_ONCE = 200
 MAX_BATCH = {"cpu": 32, "cuda": 256}
@@ -54,7 +55,7 @@ class Worker:
         self.device: Device
         self.engine: EngineName
         self.device, self.engine = choose_engine(settings.device, settings.engine)
-        self.store = open_store(settings)
+        self.store, self._owner, self._claim_due = open_store(settings), owner_for(settings), 0.0
         self._loader = Loader(self.home, self.device, self.engine)
         self._split, self.tally = Split(self._loader.first()), Tally(self.home)
         self.breaker = Breaker()
@@ -131,6 +132,9 @@ class Worker:
             if was_down:
                 await self._follow_journal()
                 await self.store.check_format()
+            if was_down or time.monotonic() >= self._claim_due:
+                await self.store.claim(self._owner, take_over=self.settings.take_over)
+                self._claim_due = time.monotonic() + CLAIM_RENEWAL_SECONDS
             await self.follow_edits()
         except StoreUnavailableError as error:
             self.breaker.trip(error)

@@ -19,7 +19,7 @@ def _as_array(document: Any) -> np.ndarray:
 def keep_log(home: Home, log: Log) -> str:
     """Copy the log into the home, and give the copy's name, which follows from its content."""
     arrays = {"offsets": log.sessions.offsets, "event.items": log.sessions.items}
-    arrays |= {f"event.{name}": getattr(log, name) for name in EVENT_FIELDS}
+    arrays |= {f"event.{name}": getattr(log, name) for name in (*EVENT_FIELDS, "other_user_keys")}
     arrays |= {f"session.dimension{n}": each.codes for n, each in enumerate(log.dimensions.values())}
     arrays["session.users"] = log.users
     arrays["dimensions"] = _as_array({name: each.values for name, each in log.dimensions.items()})

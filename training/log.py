@@ -75,6 +75,8 @@ class Log:
     # Hashes of the ids, where they were asked for: see `model.log_copies.visitor_keys`. 0 is none.
     session_keys: NDArray[np.uint64] | None = None
     user_keys: NDArray[np.uint64] | None = None
+    # [events, columns] for a log with several user columns. Only erasure reads these, from the log's copy.
+    other_user_keys: NDArray[np.uint64] | None = None
     # One value per session.
     users: NDArray[np.int32] | None = None  # equal numbers mean one user; -1 is none
     dimensions: dict[str, Dimension] = field(default_factory=dict)
@@ -82,7 +84,7 @@ class Log:
     def select(self, numbers: np.ndarray) -> "Log":
         """These sessions, in this order."""
         events = self.sessions.events_of(numbers)
-        columns = {name: getattr(self, name) for name in EVENT_FIELDS}
+        columns = {name: getattr(self, name) for name in (*EVENT_FIELDS, "other_user_keys")}
         return replace(
             self,
             sessions=self.sessions.select(numbers),

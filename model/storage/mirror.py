@@ -102,6 +102,26 @@ class Mirror:
             self._draft.unlink(missing_ok=True)
             self._save()
 
+    def fetch_sound(self, names: Iterable[str]) -> list[str]:
+        """Fetch the files that are not damaged, and name the others."""
+        damaged = []
+        for name in names:
+            if not self._is_current(name):
+                try:
+                    self.fetch([name])
+                except DamagedObjectError:
+                    damaged.append(name)
+        return damaged
+
+    def refetch(self, name: str) -> list[str]:
+        """Like `fetch_sound`, for a file that was damaged in the cache."""
+        self._evict([name])
+        return self.fetch_sound([name])
+
+    def discard(self, names: Iterable[str]) -> None:
+        """Have the next commit delete files that were never fetched."""
+        self._cached |= {name: [] for name in names}
+
     def _download(self, name: str, entry: Entry) -> None:
         if time.monotonic() >= self._damaged.get(entry.key, 0):
             with suppress(FileNotFoundError):
@@ -114,9 +134,10 @@ class Mirror:
                     self._cached[name] = [entry.key, signature(path)]
                     return
             self._damaged[entry.key] = time.monotonic() + DAMAGED_RETRY_SECONDS
-        raise DamagedObjectError(
-            f"{name} is missing or damaged in the storage, at {self._objects.url}/{entry.key}."
-        )
+        raise DamagedObjectError(f"{name} is missing or damaged in the storage, at {self.url_of(name)}.")
+
+    def url_of(self, name: str) -> str:
+        return f"{self._objects.url}/{self.files[name].key}"
 
     def _evict(self, names: Iterable[str]) -> None:
         for name in names:

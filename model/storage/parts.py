@@ -12,7 +12,6 @@ import duckdb
 from ..bundle import MANIFEST_FILE, REPORT_FILE, read_manifest
 from ..errors import PasbrError
 from ..home import Home
-from .errors import DamagedObjectError
 from .mirror import Mirror
 from .shared_archive import SharedArchive
 
@@ -47,19 +46,14 @@ class ModelsMirror(Mirror):
         folders = {folder for name in gone if not (self._home / (folder := Path(name).parent)).exists()}
         return gone | {name for name in self.files if Path(name).parent in folders}
 
-    def _fetch_sound(self, names: list[str]) -> None:
-        """A damaged file is left out. Its version is then refused like any damaged one, and can be rolled back."""
-        for name in names:
-            with suppress(DamagedObjectError):
-                self.fetch([name])
-
     def fetch_version(self, version: str | None) -> None:
-        self._fetch_sound([name for name in self.files if name.startswith(f"models/{version}/")])
+        """A damaged file is left out. Its version is then refused like any damaged one, and can be rolled back."""
+        self.fetch_sound([name for name in self.files if name.startswith(f"models/{version}/")])
 
     def _fetch_needed(self) -> None:
         for version in {version for entry in self.files.values() for version in entry.note or ()}:
             self.fetch_version(version)
-        self._fetch_sound([name for name in self.files if name.endswith((MANIFEST_FILE, REPORT_FILE))])
+        self.fetch_sound([name for name in self.files if name.endswith((MANIFEST_FILE, REPORT_FILE))])
         self.fetch(DOCUMENTS)
 
     def _evict(self, names: Iterable[str]) -> None:

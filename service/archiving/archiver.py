@@ -1,50 +1,34 @@
 """One pass of each chore. A click leaves the store only once the archive has it on disk."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from ...model.archive import Archive, open_archive
 from ...model.edits import Edit, merge_edits
-from ...model.errors import PasbrError
-from ...model.storage import open_home
+from ...model.home import Home
+from ...model.storage.shared_home import SharedHome
 from ..edit_journal import EditJournal
-from ..errors import StoreUnavailableError
 from ..results.tally import expire_tallies
-from ..settings import ServiceSettings
-from ..stores import open_store
-from .spare_time import SpareTime
+from ..stores.protocol import Store
+from .served_from import read_served_from
 
 CLICKS_AT_ONCE = 32_000
 EDITS_AT_ONCE = 500
-POLITE_ROUNDS = 3
-REST_SECONDS = 1e-5  # for each click that is read or dropped
 
 
 class Archiver:
-    def __init__(self, settings: ServiceSettings) -> None:
-        self.home = open_home(settings.home, settings.storage, refresh=False)
-        self.store = open_store(settings)
-        self._retention = settings.retention_days * 86400
+    def __init__(self, home: Home, store: Store, *, takes_clicks: bool = True) -> None:
+        """Without `takes_clicks` they are only copied, for a store that may be another copy's of the home."""
+        self.home, self.store, self._takes_clicks = home, store, takes_clicks
         self._edit_cursor = 0
         self._last_edited: str | None = None
         self._store_may_lack_edits = True
 
-    async def move_clicks(self, archive: Archive, *, politely: bool = False) -> None:
-        """Every click that was acknowledged before the call.
-
-        `politely` rests between steps and writes in spare time, but only while that keeps up with the clicks.
-        """
-        has_more, rounds, spare_time = True, 0, SpareTime(is_left=politely)
-        while has_more:
-            rest = REST_SECONDS if spare_time.is_left else 0
-            clicks, has_more = await self.store.oldest_clicks(CLICKS_AT_ONCE, rest)
-            if clicks:
-                archive.add(list(clicks), list(clicks.values()), spare_time.run)
-                await self.store.drop_clicks(list(clicks), rest)
-            rounds += 1
-            spare_time.is_left &= rounds < POLITE_ROUNDS
+    async def move_clicks(self, archive: Archive) -> None:
+        """Every click that was acknowledged before the call."""
+        async for clicks in self.store.waiting_clicks(CLICKS_AT_ONCE):
+            archive.add(list(clicks), list(clicks.values()))
+            if self._takes_clicks:
+                await self.store.drop_clicks(list(clicks))
 
     async def copy_edits(self) -> None:
         edits: dict[str, Edit] = {}
@@ -78,37 +62,17 @@ class Archiver:
         for path in files:
             path.unlink(missing_ok=True)
 
-    async def drain(self, *, politely: bool = False) -> None:
+    async def drain(self) -> None:
         await self.copy_edits()
         with open_archive(self.home) as archive:
-            await self.move_clicks(archive, politely=politely)
-
-    def expire(self) -> None:
-        cutoff = time.time() - self._retention
-        with open_archive(self.home) as archive:
-            archive.expire(cutoff)
-            expire_tallies(self.home, cutoff)
+            await self.move_clicks(archive)
 
 
-@asynccontextmanager
-async def open_archiver(settings: ServiceSettings) -> AsyncIterator[Archiver]:
-    """For a command, to which a store that is down is an error."""
-    archiver = Archiver(settings)
-    try:
-        await archiver.store.check_format()
-        yield archiver
-    except StoreUnavailableError as error:
-        raise PasbrError(f"{error} Run this again once it is back.") from error
-    finally:
-        await archiver.store.close()
-
-
-def bring_home_up_to_date(settings: ServiceSettings) -> None:
-    """Drain the store and apply the retention, whether a service runs or not."""
-
-    async def work() -> None:
-        async with open_archiver(settings) as archiver:
-            await archiver.drain()
-            archiver.expire()
-
-    asyncio.run(work())
+def expire(home: Home) -> None:
+    """Delete the clicks and reply counts that are older than the retention that the home was last given."""
+    if isinstance(home, SharedHome):
+        home.bundles.refresh()
+    cutoff = time.time() - read_served_from(home.path).retention_days * 86400
+    with open_archive(home) as archive:
+        archive.expire(cutoff)
+        expire_tallies(home, cutoff)

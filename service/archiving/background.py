@@ -10,9 +10,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from ...model.errors import PasbrError
+from ...model.storage import open_home
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
-from .archiver import Archiver
+from ..stores import open_store
+from .archiver import Archiver, expire
+from .served_from import owner_for
 
 logger = logging.getLogger("pasbr")
 
@@ -47,10 +50,20 @@ class Chore:
 
 
 async def _keep_archiving(settings: ServiceSettings, stop: threading.Event) -> None:
-    archiver = Archiver(settings)
-    edits = Chore("Copying catalogue edits", archiver.reconcile_edits, 0)
-    clicks = Chore("Archiving", lambda: archiver.drain(politely=not stop.is_set()), settings.archive_seconds)
-    expiry = Chore("Expiring old clicks", lambda: asyncio.to_thread(archiver.expire), EXPIRY_SECONDS)
+    home, store, owner = (
+        open_home(settings.home, settings.storage, refresh=False),
+        open_store(settings),
+        owner_for(settings),
+    )
+    archiver = Archiver(home, store)
+
+    async def if_ours(work: Callable[[], Awaitable[None]]) -> None:
+        await store.claim(owner)
+        await work()
+
+    edits = Chore("Copying catalogue edits", lambda: if_ours(archiver.reconcile_edits), 0)
+    clicks = Chore("Archiving", lambda: if_ours(archiver.drain), settings.archive_seconds)
+    expiry = Chore("Expiring old clicks", lambda: asyncio.to_thread(expire, home), EXPIRY_SECONDS)
     is_last = False
     while not is_last:
         is_last = stop.wait(min(EDIT_SECONDS, settings.archive_seconds))

@@ -1,37 +1,83 @@
-"""How a home was last served, so that a command neither misses the store nor deletes what the service keeps.
+"""What a home remembers of how it is served. A setting in it holds until the home is given another value."""
 
-The URL is not kept: a copy of the home would then drain the clicks of the service that it was copied from.
-"""
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
 
-from typing import Any
+from pydantic import BaseModel
 
-from ...model.files import read_document, write_document
-from ...model.storage import open_home
+from ...model.files import Document, read_document, write_document
+from ...model.home import Home
 from ..settings import ServiceSettings
+from ..stores.protocol import Owner
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "served-from.json"
 
 
-def note_store(settings: ServiceSettings) -> None:
-    note = settings.model_dump(
-        include={"retention_days", "redis_prefix"} if settings.redis else {"retention_days"}
-    )
-    if note != _note(settings):  # so that a service can restart on a full disk, or while the storage is down
-        with open_home(settings.home, settings.storage, refresh=False).lock():
-            write_document(settings.home / FILE_NAME, FORMAT_VERSION, note)
+class RedisUse(BaseModel):
+    """A Redis that may hold some of the home's sessions and clicks."""
+
+    address: str | None  # without credentials; None where format 1 did not record it
+    prefix: str
+    session_ttl: float = 1800
+    left: float | None = None  # when the home was first served from another store, in epoch seconds
+
+    def __str__(self) -> str:
+        return self.address or "Redis"
 
 
-def _note(settings: ServiceSettings) -> dict[str, Any]:
-    return read_document(settings.home / FILE_NAME, FORMAT_VERSION)
+class ServedFrom(BaseModel):
+    shop: list[str] = []  # see `Owner`; empty until the home is first served
+    retention_days: float = ServiceSettings.model_fields["retention_days"].default
+    redis_prefix: str | None = None
+    redis: list[RedisUse] = []
+    predates_owners: bool = False  # it may have a Redis of format 1, which names no owner
 
 
-def as_served(settings: ServiceSettings) -> ServiceSettings:
-    """With the service's retention and key prefix, unless they were set."""
-    open_home(settings.home, settings.storage)  # which fetches the note
-    noted = {name: value for name, value in _note(settings).items() if name not in settings.model_fields_set}
-    return settings.model_copy(update={name: value for name, value in noted.items() if value is not None})
+def read_served_from(home: Path) -> ServedFrom:
+    def migrate(_: int, old: Document) -> Document:
+        uses = [{"address": None, "prefix": old["redis_prefix"]}] if old.get("redis_prefix") else []
+        # Version names are random, and are what such a home has in common with its backups.
+        return old | {"shop": Home(home).versions(), "redis": uses, "predates_owners": True}
+
+    return ServedFrom(**read_document(home / FILE_NAME, FORMAT_VERSION, migrate))
 
 
-def misses_redis(settings: ServiceSettings) -> bool:
-    return not settings.redis and _note(settings).get("redis_prefix") is not None
+def write_served_from(home: Path, served: ServedFrom) -> None:
+    write_document(home / FILE_NAME, FORMAT_VERSION, served.model_dump())
+
+
+def update_served_from(home: Home, change: Callable[[ServedFrom], None]) -> None:
+    """Nothing is written without a change, so that a service can restart on a full disk or without its bucket."""
+    served = read_served_from(home.path)
+    before = served.model_copy(deep=True)
+    change(served)
+    if served != before:
+        with home.lock():
+            change(served := read_served_from(home.path))
+            write_served_from(home.path, served)
+
+
+def remember_retention(home: Home, settings: ServiceSettings) -> None:
+    if "retention_days" in settings.model_fields_set:
+        update_served_from(home, lambda served: setattr(served, "retention_days", settings.retention_days))
+
+
+def with_remembered_prefix(settings: ServiceSettings) -> ServiceSettings:
+    prefix = read_served_from(settings.home).redis_prefix
+    if prefix and "redis_prefix" not in settings.model_fields_set:
+        return settings.model_copy(update={"redis_prefix": prefix})
+    return settings
+
+
+def owner_for(settings: ServiceSettings) -> Owner:
+    """How a store knows this home. Replicas have the same bucket or the same folder, and no copy of it has."""
+    url = (settings.storage or "").rstrip("/")
+    if url.startswith("s3://"):
+        location = hashlib.sha256(url.encode()).hexdigest()[:16]
+    else:
+        # The inode is the same under any mount point and after a rename.
+        folder = Path(url.removeprefix("file://")) if url else settings.home
+        location = str((folder / "models").stat().st_ino)
+    return Owner(read_served_from(settings.home).shop, location)

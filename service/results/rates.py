@@ -8,9 +8,8 @@ import numpy as np
 
 from ...model.archive import open_archive
 from ...model.home import Home
-from ...model.storage import open_home
 from ...model.storage.shared_home import SharedHome
-from ..archiving.archiver import bring_home_up_to_date
+from ..archiving.ownership import bring_home_up_to_date
 from ..settings import ServiceSettings
 from .tally import BUNDLES, ID_LENGTH, TAG_LENGTH, Arm, read_tallies
 
@@ -79,8 +78,7 @@ def online_results(home: Home, days: int | None = None) -> list[dict[str, Any]]:
 
 def current_results(settings: ServiceSettings, days: int | None) -> list[dict[str, Any]]:
     """With the clicks that are still in the store."""
-    bring_home_up_to_date(settings)
-    home = open_home(settings.home, settings.storage, refresh=False)
+    home = bring_home_up_to_date(settings).home
     if isinstance(home, SharedHome):
         home.tallies.pull()
     return online_results(home, days)

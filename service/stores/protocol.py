@@ -1,6 +1,6 @@
 """What the service asks of a store. A call that cannot be done in time raises `StoreUnavailableError`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import orjson
@@ -10,7 +10,32 @@ from ...model.edits import Edit
 from ..clicks import NewClick
 from ..errors import StoreUnavailableError
 
-FORMAT_VERSION = 1
+# 2 added a store's owner, `trusted` in the log's records and `user_key` in sessions. All are optional.
+FORMAT_VERSION = 2
+
+
+class Owner(NamedTuple):
+    """The home that a store belongs to."""
+
+    shop: list[str]  # names that a home shares with its backups and other copies
+    location: str  # tells it from those copies
+
+    def is_same_shop(self, other: "Owner") -> bool:
+        return not set(self.shop).isdisjoint(other.shop)
+
+    def is_same_home(self, other: "Owner") -> bool:
+        return self.location == other.location and self.is_same_shop(other)
+
+
+class Ownership(NamedTuple):
+    owner: Owner | None
+    address: str | None  # by which the owner first knew the store
+    is_served: bool  # a service has renewed its claim within the last few seconds
+    format_version: int | None  # None for a store that was never used, or was emptied
+
+
+class ForeignStoreError(StoreUnavailableError):
+    """The store belongs to another home."""
 
 
 class Appended(NamedTuple):
@@ -36,7 +61,15 @@ class Store(Protocol):
     kind: str
 
     async def check_format(self) -> None:
-        """Mark a new store with our format, and refuse one of another. Passing means that all of it answers."""
+        """Refuse a store of a later format. Passing means that all of it answers."""
+        ...
+
+    async def claim(self, home: Owner, *, take_over: bool = False) -> None:
+        """Mark the store as this home's, or raise `ForeignStoreError`. A service renews it every second.
+
+        A copy of the owner gets it once the owner has stopped, which is how a backup is restored. With
+        `take_over`, so does any home.
+        """
         ...
 
     async def check_setup(self) -> None:
@@ -56,15 +89,16 @@ class Store(Protocol):
 
     async def delete_session(self, session_id: str) -> None: ...
 
-    async def oldest_clicks(self, limit: int, rest: float = 0) -> tuple[dict[str, bytes], bool]:
-        """Up to `limit` records of the log by position, each session's in order; and whether more may wait.
-
-        It works in steps, and sleeps for `rest` seconds a record between them. So does `drop_clicks`.
-        """
+    def sessions(self) -> AsyncIterator[dict[str, bytes]]:
+        """Every open session by its id, in batches."""
         ...
 
-    async def drop_clicks(self, positions: Sequence[str], rest: float = 0) -> None:
-        """Remove from the log what one call of `oldest_clicks` gave. Both work on a full store."""
+    def waiting_clicks(self, limit: int) -> AsyncIterator[dict[str, bytes]]:
+        """The log's records by position, in batches of up to `limit`, each session's in order."""
+        ...
+
+    async def drop_clicks(self, positions: Sequence[str]) -> None:
+        """Remove these records from the log. Reading and removing both work on a full store."""
         ...
 
     async def scrub(self) -> None:

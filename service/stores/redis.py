@@ -9,6 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import orjson
 from redis import exceptions
 
 from ...model.errors import PasbrError
@@ -21,13 +22,16 @@ from .protocol import (
     Appended,
     ClicksRefusedError,
     Edit,
+    ForeignStoreError,
+    Owner,
+    Ownership,
     Status,
     decode_edit,
     encode_edit,
     require_format,
 )
-from .redis_clients import connect
-from .redis_mistakes import name_mistake, require_no_eviction
+from .redis_clients import address_of, connect
+from .redis_mistakes import name_mistake, require_command, require_no_eviction
 
 # A session and its part of the click log share a hash tag, as a script's keys must in Redis Cluster.
 # The number is part of the format.
@@ -35,6 +39,10 @@ SHARDS = 64
 EDITS_A_SECOND = 10_000  # a slow rate, by which a large batch gets more time
 MAX_CONNECTIONS = 64  # the library fails at 100, where we would rather wait
 
+CLAIM_SECONDS = 5  # after its last renewal, a service counts as stopped
+SESSIONS_AT_ONCE = 1000
+SCAN_SECONDS = 60  # to find that many, among any number of other keys
+PROBE_COMMANDS = Path(__file__).with_name("probe_commands.lua").read_bytes()
 APPEND_CLICK = Path(__file__).with_name("append_click.lua").read_bytes()
 WRITE_EDITS = Path(__file__).with_name("write_edits.lua").read_bytes()
 
@@ -52,6 +60,7 @@ class RedisStore:
     def __init__(self, settings: ServiceSettings) -> None:
         assert settings.redis is not None
         self._server = connect(settings.redis.get_secret_value(), settings.store_timeout)
+        self.address = address_of(settings.redis.get_secret_value())
         self._redis: Any = self._server.client
         self._turns = asyncio.Semaphore(MAX_CONNECTIONS)
         self._had_trouble = False
@@ -60,6 +69,8 @@ class RedisStore:
         self._prefix = settings.redis_prefix
         self._edits = f"{self._prefix}:{{catalogue}}:edits"
         self._changes = f"{self._prefix}:{{catalogue}}:changes"
+        self._owner, self._served = (f"{self._prefix}:{{catalogue}}:{name}" for name in ("owner", "served"))
+        self._format = f"{self._prefix}:format"
 
     def _shard(self, session_id: str) -> str:
         return f"{self._prefix}:{{{zlib.crc32(session_id.encode()) % SHARDS}}}"
@@ -84,19 +95,58 @@ class RedisStore:
             countdown.cancel()
 
     async def check_format(self) -> None:
-        key = f"{self._prefix}:format"
         async with self._deadline():
             # A key of each shard, which in a cluster reaches every node.
-            found, *_ = await self._server.get_many([key, *map(self._log_key, range(SHARDS))])
-            if found is None:
-                with suppress(exceptions.ResponseError):  # a Redis that is full can still be read
-                    await self._redis.set(key, FORMAT_VERSION, nx=True)
+            found, *_ = await self._server.get_many([self._format, *map(self._log_key, range(SHARDS))])
         require_format(int(found or FORMAT_VERSION))
+
+    async def ownership(self) -> Ownership:
+        async with self._deadline():
+            mark, served, found = await self._server.get_many([self._owner, self._served, self._format])
+        require_format(int(found or FORMAT_VERSION))
+        shop, location, address = orjson.loads(mark) if mark else ([], "", None)
+        return Ownership(Owner(shop, location) if mark else None, address, bool(served), found and int(found))
+
+    async def claim(self, home: Owner, *, take_over: bool = False) -> None:
+        owner, address, is_served, found = await self.ownership()
+        is_ours = owner is not None and owner.is_same_home(home)
+        if owner and not is_ours:
+            if not (take_over or owner.is_same_shop(home)):
+                raise ForeignStoreError(self.foreign_message())
+            if is_served:
+                raise ForeignStoreError(self._in_use_message())
+        async with self._deadline():
+            with suppress(exceptions.ResponseError):  # a Redis that is full can still be read
+                # Of several homes that find the store free, the first to write this key gets it.
+                name, lasting = orjson.dumps(home.location), CLAIM_SECONDS * 1000
+                is_first = await self._redis.set(self._served, name, px=lasting, nx=not is_ours)
+                if not is_first and await self._redis.get(self._served) != name:
+                    raise ForeignStoreError(self._in_use_message())
+                if not is_ours:
+                    await self._redis.set(self._owner, orjson.dumps([*home, address or self.address]))
+                if found != FORMAT_VERSION:
+                    await self._redis.set(self._format, FORMAT_VERSION)
+
+    def foreign_message(self) -> str:
+        return (
+            f"The keys under the prefix '{self._prefix}' in this Redis belong to another shop's home. "
+            "Check --home, or give this shop a PASBR_REDIS_PREFIX of its own. "
+            "If that home is gone for good, `pasbr serve --take-over` makes them this one's."
+        )
+
+    def _in_use_message(self) -> str:
+        return (
+            f"Another home is being served from the prefix '{self._prefix}' in this Redis. "
+            "Stop that service first, or set another PASBR_REDIS_PREFIX."
+        )
 
     async def check_setup(self) -> None:
         try:
             async with self._deadline():
                 await self._redis.ping()  # a long command gets a vaguer answer where a password is missing
+                refused = await self._redis.eval(PROBE_COMMANDS, 1, f"{self._prefix}:{{catalogue}}:probe")
+            if refused:
+                require_command(*map(bytes.decode, refused))
             await self.check_format()
         except StoreUnavailableError as error:
             if mistake := name_mistake(error):
@@ -135,13 +185,13 @@ class RedisStore:
                 sessions = await self._server.get_many([*map(self._session_key, session_ids)])
         return appended, [session or b"" for session in sessions]
 
-    async def _append(self, clicks: Sequence[NewClick], *, may_repeat: bool = True) -> list[Appended]:
-        pipeline = self._redis.pipeline(transaction=False)
+    async def _append(self, clicks: Sequence[NewClick]) -> list[Appended]:
+        commands = []
         for session_id, *click in clicks:
             keys = self._session_key(session_id), f"{self._shard(session_id)}:log"
             # EVAL, since a pipelined EVALSHA fails once a restart has emptied the script cache.
-            pipeline.execute_command("EVAL", APPEND_CLICK, 2, *keys, *click, *self._limits)
-        results = await pipeline.execute(raise_on_error=False)
+            commands.append(("EVAL", APPEND_CLICK, 2, *keys, *click, *self._limits))
+        results = await self._server.execute_each(commands)
         appended: list[Any] = [
             # An id of our own is found only where we sent the click twice, which is not the caller's repeat.
             Appended(result[0], result[1] == 1 and click.has_event_id) if type(result) is list else None
@@ -149,9 +199,6 @@ class RedisStore:
         ]
         if None in appended:
             error = results[appended.index(None)]
-            # A cluster's pipeline returns a broken connection's error, where one server's tries again.
-            if may_repeat and isinstance(error, exceptions.ConnectionError):
-                return await self._append(clicks, may_repeat=False)
             self._had_trouble |= not isinstance(error, exceptions.OutOfMemoryError)
             raise ClicksRefusedError(_unavailable(error), appended)
         return appended
@@ -160,25 +207,38 @@ class RedisStore:
         async with self._deadline():
             await self._redis.delete(self._session_key(session_id))
 
-    async def oldest_clicks(self, limit: int, rest: float = 0) -> tuple[dict[str, bytes], bool]:
-        clicks: dict[str, bytes] = {}
-        count, has_more = max(1, limit // SHARDS), False
-        # One shard a round trip, so that shoppers' commands get their turn in between.
-        for shard in range(SHARDS):
-            async with self._deadline():
-                entries = await self._redis.xrange(self._log_key(shard), count=count)
-            clicks |= {f"{shard}/{entry_id.decode()}": fields[b"click"] for entry_id, fields in entries}
-            has_more |= len(entries) == count
-            await asyncio.sleep(rest * len(entries))
-        return clicks, has_more
+    async def sessions(self) -> AsyncIterator[dict[str, bytes]]:
+        pattern = f"{self._prefix}:{{*}}:session:*"
+        found = self._redis.scan_iter(pattern, count=SESSIONS_AT_ONCE)
+        while True:
+            async with self._deadline(SCAN_SECONDS):
+                keys = [key for _ in range(SESSIONS_AT_ONCE) if (key := await anext(found, None))]
+                values = await self._server.get_many(keys) if keys else []
+            if not keys:
+                return
+            ids = (key.decode().partition("}:session:")[2] for key in keys)
+            yield {session_id: value for session_id, value in zip(ids, values, strict=True) if value}
 
-    async def drop_clicks(self, positions: Sequence[str], rest: float = 0) -> None:
+    async def waiting_clicks(self, limit: int) -> AsyncIterator[dict[str, bytes]]:
+        count, starts = max(1, limit // SHARDS), dict.fromkeys(range(SHARDS), b"-")
+        while starts:
+            clicks: dict[str, bytes] = {}
+            # One shard a round trip, so that shoppers' commands get their turn in between.
+            for shard in list(starts):
+                async with self._deadline():
+                    entries = await self._redis.xrange(self._log_key(shard), starts.pop(shard), count=count)
+                clicks |= {f"{shard}/{entry_id.decode()}": fields[b"click"] for entry_id, fields in entries}
+                if len(entries) == count:
+                    millisecond, number = entries[-1][0].split(b"-")
+                    starts[shard] = b"%b-%d" % (millisecond, int(number) + 1)
+            if clicks:
+                yield clicks
+
+    async def drop_clicks(self, positions: Sequence[str]) -> None:
         # By id and not up to one: after a failover, the log may hold earlier ids that were never read.
         for shard, group in groupby((position.split("/") for position in positions), key=itemgetter(0)):
-            entry_ids = [entry_id for _, entry_id in group]
             async with self._deadline():
-                await self._redis.xdel(self._log_key(shard), *entry_ids)
-            await asyncio.sleep(rest * len(entry_ids))
+                await self._redis.xdel(self._log_key(shard), *(entry_id for _, entry_id in group))
 
     async def scrub(self) -> None:
         """Redis rewrites its files on its own schedule."""

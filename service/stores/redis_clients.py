@@ -1,7 +1,7 @@
 """From a URL to a client: for one Redis server, for Sentinel's current primary, or for a cluster."""
 
 import os
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -11,8 +11,11 @@ from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
+from redis.exceptions import MovedError
 
 from ...model.errors import PasbrError
+
+Command = tuple[Any, ...]
 
 TLS_FILES = {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile"}
 TLS_OPTIONS = TLS_FILES | {"ssl_cert_reqs", "ssl_check_hostname"}
@@ -30,6 +33,16 @@ class SingleServer:
 
     def get_many(self, keys: list[str]) -> Awaitable[list[Any]]:
         return self.client.execute_command("MGET", *keys)
+
+    def _pipeline(self, commands: Iterable[Command]) -> Any:
+        pipeline = self.client.pipeline(transaction=False)
+        for command in commands:
+            pipeline.execute_command(*command)
+        return pipeline
+
+    async def execute_each(self, commands: Sequence[Command]) -> list[Any]:
+        """Each command's reply or error, from one round trip."""
+        return await self._pipeline(commands).execute(raise_on_error=False)
 
     async def follow_primary(self, *, had_trouble: bool) -> None:
         """After a failover, the same name may lead to another machine."""
@@ -54,8 +67,25 @@ class WatchedServer(SingleServer):
 
 
 class Cluster(SingleServer):
-    def get_many(self, keys: list[str]) -> Awaitable[list[Any]]:
-        return self.client.mget_nonatomic(keys)
+    async def get_many(self, keys: list[str]) -> list[Any]:
+        """One key a command: a slot that is migrating answers TRYAGAIN to a command of several."""
+        # MGET and not GET, since it takes a key of another type for a missing one.
+        return [values[0] for values in await self._pipeline(("MGET", key) for key in keys).execute()]
+
+    async def execute_each(self, commands: Sequence[Command]) -> list[Any]:
+        """A command for a migrating slot fails at once. The library would retry it, and hold up the others."""
+
+        async def attempt(some: Iterable[Command]) -> list[Any]:
+            return await self._pipeline(some).execute(raise_on_error=False, allow_redirections=False)
+
+        results = await attempt(commands)
+        failed = [n for n, each in enumerate(results) if isinstance(each, MovedError | RedisConnectionError)]
+        if failed:
+            if any(isinstance(each, MovedError) for each in results):
+                await self.client.nodes_manager.initialize()
+            for number, result in zip(failed, await attempt(commands[n] for n in failed), strict=True):
+                results[number] = result
+        return results
 
     async def follow_primary(self, *, had_trouble: bool) -> None:
         """The library does this when a node refuses connections, but not when one hangs."""
@@ -112,6 +142,14 @@ def _connect(url: str, timeout: float) -> SingleServer:
         sentinel = Sentinel(_addresses(hosts, 26379), sentinel_kwargs=own | tls)
         return WatchedServer(sentinel.master_for(unquote(name), db=int(database or 0), **options))
     raise ValueError
+
+
+def address_of(url: str) -> str:
+    """The server and database of a valid URL, without its credentials and options."""
+    parts = urlsplit(url)
+    database = dict(parse_qsl(parts.query)).get("db", "0")
+    path = f"{parts.path.rstrip('/')}/{database}".removesuffix("/0").removesuffix("/0")
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
 
 
 def connect(url: str, timeout: float) -> SingleServer:

@@ -7,9 +7,13 @@ from redis import exceptions
 
 from ...model.errors import PasbrError
 
+NEEDED_COMMANDS = (
+    "pasbr needs PING, EVAL, TIME, SCAN, GET, MGET, SET, DEL, HGET, HMGET, HSET, ZADD, ZRANGE, ZRANGEBYSCORE, XADD, "
+    "XRANGE, XLEN and XDEL, on the keys under its prefix."
+)
 BY_TYPE: dict[type[BaseException], str] = {
     exceptions.AuthenticationError: "Redis refused the user name or password in the URL.",
-    exceptions.NoPermissionError: "The Redis user in the URL may not use pasbr's keys or commands.",
+    exceptions.NoPermissionError: f"The Redis user in the URL lacks a permission. {NEEDED_COMMANDS}",
     exceptions.ClusterCrossSlotError: "This Redis is a cluster. Start its URL with redis+cluster://.",
 }
 # The library gives these only as text.
@@ -18,6 +22,9 @@ BY_TEXT = {
         "Redis's TLS certificate is not trusted, or is for another host name. "
         "Name its authority in the URL, as in ?ssl_ca_certs=ca.pem."
     ),
+    "DB index is out of range": "Redis has no database with the number in the URL.",
+    "SELECT is not allowed in cluster mode": "This Redis is a cluster, which has only the database 0.",
+    "unknown command": f"Redis has a command turned off. {NEEDED_COMMANDS}",
     "Cluster mode is not enabled": "This Redis is not a cluster. Start its URL with redis://.",
     "AuthenticationError": "The sentinels refused the password. Add ?sentinel_password=PASSWORD to the URL.",
 }
@@ -36,6 +43,14 @@ def name_mistake(error: BaseException) -> str | None:
         if found:
             return found[0]
     return None
+
+
+def require_command(command: str, error: str) -> None:
+    """Raise if Redis refused the command for a reason that waiting would not mend."""
+    if "READONLY" in error:
+        raise PasbrError("This Redis is a read-only replica. Give the URL of its primary.")
+    if not any(passing in error for passing in ("OOM", "NOREPLICAS", "MISCONF", "CLUSTERDOWN", "TRYAGAIN")):
+        raise PasbrError(f"Redis does not let the user in the URL run {command}. {NEEDED_COMMANDS}")
 
 
 def require_no_eviction(memory: dict[str, Any]) -> None:

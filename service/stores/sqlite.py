@@ -6,11 +6,11 @@ Calls run on the event loop. A transaction takes less time than handing it to a 
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import orjson
 from filelock import FileLock, Timeout
@@ -25,6 +25,7 @@ from .protocol import (
     FORMAT_VERSION,
     Appended,
     Edit,
+    Owner,
     Status,
     decode_edit,
     encode_edit,
@@ -41,7 +42,7 @@ CHECKPOINT_BYTES = 2 * 2**20  # small, so that no checkpoint keeps a core from t
 # written over: emptying it would hold up writers for some ten milliseconds.
 JOURNAL_SETTINGS = f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {CHECKPOINT_BYTES};"
 EXPIRED_AT_ONCE = DROPPED_AT_ONCE = 200
-READ_AT_ONCE = 500
+SESSIONS_AT_ONCE = 500
 # Another worker's transaction is usually over sooner than the event loop's shortest sleep.
 SPIN_SECONDS = 0.0005
 
@@ -61,7 +62,7 @@ class SqliteStore:
 
     def _set_up(self) -> None:
         database = self._database
-        if not database.execute("PRAGMA user_version").fetchone()[0]:
+        if database.execute("PRAGMA user_version").fetchone()[0] < FORMAT_VERSION:
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
             database.execute(f"PRAGMA page_size = {PAGE_BYTES}")
             database.execute("PRAGMA journal_mode = WAL")
@@ -93,6 +94,9 @@ class SqliteStore:
     async def check_format(self) -> None:
         read = self._database.execute
         require_format(await self._run(lambda: read("PRAGMA user_version").fetchone()[0], writes=False))
+
+    async def claim(self, home: Owner, *, take_over: bool = False) -> None:
+        """It lies in its home."""
 
     async def check_setup(self) -> None:
         await self.check_format()
@@ -140,26 +144,30 @@ class SqliteStore:
         delete = "DELETE FROM sessions WHERE id = ?"
         await self._run(lambda: self._database.execute(delete, (session_id,)), writes=True)
 
-    async def oldest_clicks(self, limit: int, rest: float = 0) -> tuple[dict[str, bytes], bool]:
-        query = "SELECT number || '', click FROM log WHERE number > ? ORDER BY number LIMIT ?"
-        clicks: dict[str, bytes] = {}
-        while len(clicks) < limit:
-            page = int(next(reversed(clicks), 0)), min(READ_AT_ONCE, limit - len(clicks))
-            rows = await self._run(
-                lambda page=page: self._database.execute(query, page).fetchall(), writes=False
-            )
-            if len(rows) < page[1]:
-                return clicks | dict(rows), False
-            clicks |= rows
-            await asyncio.sleep(rest * len(rows))
-        return clicks, True
+    async def _pages(self, table: str, columns: str, size: int) -> AsyncIterator[dict[str, bytes]]:
+        query = f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {size}"
+        rows = [(0,)]
+        while rows := await self._run(partial(self._fetch, query, rows[-1][0]), writes=False):
+            yield {key: value for _, key, value in rows}
+            if len(rows) < size:
+                return
 
-    async def drop_clicks(self, positions: Sequence[str], rest: float = 0) -> None:
+    def _fetch(self, query: str, *values: object) -> list[Any]:
+        return self._database.execute(query, values).fetchall()
+
+    def sessions(self) -> AsyncIterator[dict[str, bytes]]:
+        return self._pages("sessions", "id, clicks", SESSIONS_AT_ONCE)
+
+    def waiting_clicks(self, limit: int) -> AsyncIterator[dict[str, bytes]]:
+        return self._pages("log", "number || '', click", limit)
+
+    async def drop_clicks(self, positions: Sequence[str]) -> None:
         # In short transactions, since clicks wait for each.
-        for last in [*positions[DROPPED_AT_ONCE::DROPPED_AT_ONCE], *positions[-1:]]:
-            delete = partial(self._database.execute, "DELETE FROM log WHERE number <= ?", (int(last),))
-            await self._run(delete, writes=True)
-            await asyncio.sleep(max(0.001, rest * DROPPED_AT_ONCE))
+        for first in range(0, len(positions), DROPPED_AT_ONCE):
+            some = positions[first : first + DROPPED_AT_ONCE]
+            delete = f"DELETE FROM log WHERE number IN ({','.join('?' * len(some))})"
+            await self._run(partial(self._fetch, delete, *map(int, some)), writes=True)
+            await asyncio.sleep(0.002)
 
     async def scrub(self) -> None:
         """The journal still holds the pages as they were."""

@@ -1,8 +1,11 @@
 from collections import Counter
 
+import psutil
+import pytest
+
 from pasbr.model.home import Home
 from support.faults import Shoppers, archived
-from support.processes import Service, ids, pasbr
+from support.processes import PASBR, Service, environment, eventually, ids, pasbr
 
 
 def test_a_backup_taken_under_load_restores_the_model_the_edits_and_the_clicks(
@@ -29,3 +32,19 @@ def test_a_backup_taken_under_load_restores_the_model_the_edits_and_the_clicks(
 
     assert "exists" in pasbr("backup", copy, home=home, check=False).stderr
     assert not store or "--redis" in pasbr("backup", tmp_path / "other", home=home, check=False).stderr
+
+
+@pytest.mark.parametrize("is_machine_lost", [False, True])
+def test_a_killed_backup_leaves_nothing_behind(home, tmp_path, is_machine_lost):
+    backups = tmp_path / "backups"
+    # It waits for this lock once its draft is there.
+    with Home(home).lock():
+        backup = psutil.Popen([PASBR, "backup", backups / "monday"], env=environment(home=home))
+        eventually(lambda: (home / ".backup.json").exists())
+        assert len(list(backups.iterdir())) == 1
+        for process in [*(backup.children() if is_machine_lost else ()), backup]:
+            process.kill()
+        backup.wait()
+    if is_machine_lost:
+        pasbr("forget", "--session", "s", home=home)
+    eventually(lambda: not list(backups.iterdir()))

@@ -1,12 +1,14 @@
 """Two replicas of the service on Sentinel and on Cluster, through a failover."""
 
 import re
+import zlib
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
-from support.faults import Shoppers, archived, frozen, metric, setup_mistake, stored
+from support.faults import Shoppers, archived, frozen, metric, post_click, setup_mistake, stored
 from support.processes import Service, eventually, ids, pasbr
 
 pytestmark = pytest.mark.slow
@@ -86,3 +88,39 @@ def test_mistakes_in_passwords_and_certificates_are_named(group):
         assert "sentinel_password" in complaint(group.url.replace("s3ntinel", "sentinel"))
     else:
         assert "redis+cluster://" in complaint(single)
+
+
+@pytest.mark.parametrize("group", ["cluster"], indirect=True)
+def test_a_migrating_slot_holds_up_only_its_own_clicks(home, group, item_ids):
+    from support.redis_groups import PASSWORD
+
+    source, target = group.primary.client, group.servers[0].client
+    first, second = item_ids[:2]
+    shards = {f"s{n}": zlib.crc32(f"s{n}".encode()) % 64 for n in range(400)}
+    with Service(home, redis=group.url, store_timeout=None) as service, ThreadPoolExecutor(16) as pool:
+        for session in list(shards)[:200]:
+            service.click(session, first)
+        key = next(source.scan_iter("*:session:*"))
+        slot, moved = source.cluster("KEYSLOT", key), key.decode().rpartition(":")[2]
+        affected = [session for session, shard in shards.items() if shard == shards[moved]]
+        target.cluster("SETSLOT", slot, "IMPORTING", source.cluster("MYID"))
+        source.cluster("SETSLOT", slot, "MIGRATING", target.cluster("MYID"))
+
+        def migrate(*keys):
+            source.migrate("127.0.0.1", group.servers[0].port, keys, 0, 5000, auth=PASSWORD)
+
+        migrate(key)
+        assert not any(reply["degraded"] for reply in pool.map(service.recommend, affected * 20))
+        assert stored(service, moved) == [first]
+        replies = pool.map(lambda session: post_click(service, session, second, event_id="e"), shards)
+        refused = {session for session, reply in zip(shards, replies, strict=True) if not reply.is_success}
+        assert moved in refused and refused <= set(affected)
+
+        migrate(*source.cluster("GETKEYSINSLOT", slot, 1000))
+        for server in group.servers[:3]:
+            server.client.cluster("SETSLOT", slot, "NODE", target.cluster("MYID"))
+        for session in refused:
+            service.click(session, second, event_id="e")
+        assert stored(service, moved) == [first, second]
+        assert "until it is back" not in service.log.read_text()
+    assert set(archived(home).values()) == {1} and len(archived(home)) == 600

@@ -10,12 +10,13 @@ from contextlib import closing, contextmanager
 from pasbr.model.archive import open_archive
 from pasbr.model.edits import read_edits
 from pasbr.model.home import Home
-from pasbr.service.archiving.archiver import open_archiver
+from pasbr.service.archiving.archiver import Archiver
 from pasbr.service.clicks import NewClick
 from pasbr.service.schemas import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from support.faults import Shoppers, archived, frozen, metric, post_click, stored
 from support.processes import RedisServer, Service, eventually, ids
+from support.stores import on_store
 
 DEFAULT_TIMEOUTS = {"store_timeout": None, "read_timeout": None}
 
@@ -76,15 +77,13 @@ def test_a_short_stall_is_no_outage(home, own_redis, item_ids):
 
 
 def test_a_worker_that_was_busy_does_not_blame_the_store(tmp_path, redis_server):
-    async def run():
-        settings = ServiceSettings(
-            home=tmp_path, redis=redis_server.url, redis_prefix="busy", store_timeout=0.5
-        )
-        async with open_archiver(settings) as archiver:
-            asyncio.get_running_loop().call_soon(time.sleep, 0.7)
-            return await archiver.store.exchange([NewClick.of("s", ClickRequest(item_id="x"))], [])
+    async def work(store):
+        await store.check_format()
+        asyncio.get_running_loop().call_soon(time.sleep, 0.7)
+        return await store.exchange([NewClick.of("s", ClickRequest(item_id="x"))], [])
 
-    appended, _ = asyncio.run(run())
+    settings = ServiceSettings(home=tmp_path, redis=redis_server.url, redis_prefix="busy", store_timeout=0.5)
+    appended, _ = on_store(settings, work)
     assert b'"x"' in appended[0].session
 
 
@@ -112,34 +111,48 @@ def test_edits_outlive_a_redis_that_comes_back_empty(home, tmp_path, item_ids):
             eventually(lambda: late in read_edits(Home(home)))
 
 
-def test_a_restored_edit_never_overrules_a_later_one(tmp_path, store):
-    async def run():
-        async with open_archiver(ServiceSettings(home=tmp_path, store_timeout=30, **store)) as archiver:
-            await archiver.store.write_edits({"a": {"price": (1, 20.0), "title": ("x,1]", 20.0)}})
-            await archiver.store.restore_edits({"a": {"price": (2, 10.0), "title": ("y", 30.0)}})
-            edits, cursor = await archiver.store.edits_after(0, 10)
-            assert edits == {"a": {"price": (1, 20.0), "title": ("y", 30.0)}}
-            await archiver.store.restore_edits(edits)
-            assert await archiver.store.edits_after(cursor, 10) == ({}, cursor)
+def test_an_outage_does_not_bring_back_an_older_edit(home, own_redis, item_ids):
+    item, settings = item_ids[0], {"redis": own_redis.url, **DEFAULT_TIMEOUTS}
+    with Service(home, **settings) as one, Service(home, **settings) as other:
+        one.edit({"item_id": item, "available": True})
+        # As on a replica with a disk of its own, the first knows the later edit from Redis alone.
+        earlier = set(home.glob("recent-edits/*"))
+        other.edit({"item_id": item, "available": False})
+        for path in set(home.glob("recent-edits/*")) - earlier:
+            path.unlink()
+        eventually(lambda: item not in ids(one.recommend("s")))
+        with frozen(own_redis):
+            eventually(lambda: "until it is back" in one.log.read_text())
+        eventually(lambda: "The store is back" in one.log.read_text())
+        assert item not in ids(one.recommend("s"))
 
-    asyncio.run(run())
+
+def test_a_restored_edit_never_overrules_a_later_one(tmp_path, store):
+    async def work(store):
+        await store.write_edits({"a": {"price": (1, 20.0), "title": ("x,1]", 20.0)}})
+        await store.restore_edits({"a": {"price": (2, 10.0), "title": ("y", 30.0)}})
+        edits, cursor = await store.edits_after(0, 10)
+        assert edits == {"a": {"price": (1, 20.0), "title": ("y", 30.0)}}
+        await store.restore_edits(edits)
+        assert await store.edits_after(cursor, 10) == ({}, cursor)
+
+    on_store(ServiceSettings(home=tmp_path, store_timeout=30, **store), work)
 
 
 def test_a_redis_that_was_set_back_gets_the_edit_that_came_last_whatever_the_clocks(tmp_path, own_redis):
-    async def run():
-        async with open_archiver(
-            ServiceSettings(home=tmp_path, redis=own_redis.url, store_timeout=30)
-        ) as archiver:
-            for price, clock in (1, 20.0), (2, 10.0):
-                await archiver.store.write_edits({"a": {"price": (price, clock)}})
-                await archiver.reconcile_edits()
-            own_redis.client.flushall()
-            await archiver.store.write_edits({"b": {"price": (3, 30.0)}})
-            for _ in range(2):
-                await archiver.reconcile_edits()
-            return (await archiver.store.edits_after(0, 10))[0]
+    async def work(store):
+        archiver = Archiver(Home(tmp_path), store)
+        for price, clock in (1, 20.0), (2, 10.0):
+            await store.write_edits({"a": {"price": (price, clock)}})
+            await archiver.reconcile_edits()
+        own_redis.client.flushall()
+        await store.write_edits({"b": {"price": (3, 30.0)}})
+        for _ in range(2):
+            await archiver.reconcile_edits()
+        return (await store.edits_after(0, 10))[0]
 
-    assert {item: edit["price"][0] for item, edit in asyncio.run(run()).items()} == {"a": 2, "b": 3}
+    edits = on_store(ServiceSettings(home=tmp_path, redis=own_redis.url, store_timeout=30), work)
+    assert {item: edit["price"][0] for item, edit in edits.items()} == {"a": 2, "b": 3}
 
 
 def test_a_stalled_archiver_shows_and_the_redis_that_it_fills_is_read_and_drained(home, own_redis, item_ids):

@@ -1,5 +1,3 @@
-import asyncio
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,45 +9,30 @@ from pasbr.model.edits import read_edits
 from pasbr.model.errors import PasbrError
 from pasbr.model.home import Home
 from pasbr.model.log_copies import LogCopies, visitor_keys
-from pasbr.service.archiving import archiver, spare_time
-from pasbr.service.archiving.archiver import bring_home_up_to_date, open_archiver
+from pasbr.service.archiving import archiver
 from pasbr.service.archiving.forgetting import forget
-from pasbr.service.archiving.served_from import as_served, note_store
-from pasbr.service.clicks import NewClick
-from pasbr.service.schemas import ClickRequest
+from pasbr.service.archiving.ownership import bring_home_up_to_date
+from pasbr.service.errors import StoreUnavailableError
+from pasbr.service.results.rates import current_results
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.redis import RedisStore
 from pasbr.service.stores.sqlite import SqliteStore
+from pasbr.training.kept_log import keep_log
+from pasbr.training.reading import read_log
 from support.processes import RedisServer
+from support.stores import claim, click, on_store, open_sessions, waiting
 
 
 @pytest.fixture
 def settings(tmp_path, store):
     folder = tmp_path / "it's [a] home"
     (folder / "models").mkdir(parents=True)
-    return ServiceSettings(home=folder, store_timeout=30, **store)
-
-
-def on_store(settings, work):
-    async def run():
-        async with open_archiver(settings) as opened:
-            return await work(opened.store)
-
-    return asyncio.run(run())
-
-
-def click(settings, session_id, item_ids, **fields):
-    clicks = [NewClick.of(session_id, ClickRequest(item_id=item_id, **fields)) for item_id in item_ids]
-    on_store(settings, lambda store: store.exchange(clicks, []))
+    return claim(ServiceSettings(home=folder, store_timeout=30, **store))
 
 
 def archived(settings, columns="session_id, item_id"):
     with open_archive(Home(settings.home)) as archive:
         return archive.query(f"SELECT {columns} FROM clicks ORDER BY session_id, batch, place").fetchall()
-
-
-def waiting(settings):
-    return on_store(settings, lambda store: store.oldest_clicks(64_000))[0]
 
 
 def test_clicks_move_in_order_and_only_with_consent(settings, monkeypatch):
@@ -100,34 +83,13 @@ def test_replicas_that_archive_while_clicks_arrive_keep_each_once(settings, monk
     ]
 
 
-@pytest.mark.parametrize("is_starved", [False, True])
-def test_archiving_in_spare_time_keeps_each_click_once(settings, monkeypatch, is_starved):
-    write, threads = Archive._write, []
-
-    def noted(archive, *arguments):
-        threads.append(threading.current_thread().name.partition("_")[0])
-        if is_starved and threads[-1] == "spare-time":
-            archive.query("SELECT sum(hash(range)) FROM range(1000000000000)")
-        return write(archive, *arguments)
-
-    async def drain():
-        async with open_archiver(settings) as opened:
-            await opened.drain(politely=True)
-
-    monkeypatch.setattr(Archive, "_write", noted)
-    monkeypatch.setattr(spare_time, "PATIENCE_SECONDS", 2 if is_starved else 600)
-    click(settings, "s", ["a", "b"])
-    asyncio.run(drain())
-    assert threads[-1] == ("MainThread" if is_starved else "spare-time")
-    assert archived(settings) == [("s", "a"), ("s", "b")] and not waiting(settings)
-
-
 def test_a_full_redis_can_be_drained(tmp_path):
     with RedisServer(tmp_path) as server:
-        settings = ServiceSettings(home=tmp_path, redis=server.url, store_timeout=30)
+        (tmp_path / "models").mkdir()
+        settings = claim(ServiceSettings(home=tmp_path, redis=server.url, store_timeout=30))
         click(settings, "s", "abc")
         server.client.config_set("maxmemory", 1)
-        with pytest.raises(PasbrError, match="OutOfMemory"):
+        with pytest.raises(StoreUnavailableError, match="OutOfMemory"):
             click(settings, "s", "d")
         bring_home_up_to_date(settings)
         assert len(archived(settings)) == 3 and not waiting(settings)
@@ -140,6 +102,7 @@ def test_retention_goes_by_our_clock(settings, monkeypatch):
             patch.setattr(time, "time", lambda days=days: now - days * 86400)
             click(settings, session_id, "a", timestamp="2999-01-01T00:00:00Z" if days > 90 else 0)
     bring_home_up_to_date(settings)
+    archiver.expire(Home(settings.home))
     assert archived(settings) == [("young", "a")]
 
 
@@ -166,7 +129,7 @@ def test_forgetting_a_user_erases_their_sessions_everywhere(settings):
     bring_home_up_to_date(settings)
     click(settings, "second-visit", "c", user_id="ann-secret")
 
-    assert forget(settings, None, "ann-secret") == (3, 4)
+    assert forget(settings, None, "ann-secret") == (3, 4, False)
     assert archived(settings) == [("other", "a")]
     sessions = on_store(settings, lambda store: store.exchange([], ["first-visit", "second-visit", "other"]))[
         1
@@ -177,26 +140,78 @@ def test_forgetting_a_user_erases_their_sessions_everywhere(settings):
     for path in filter(lambda path: path.is_file(), settings.home.rglob("*")):
         assert b"ann-secret" not in path.read_bytes() and b"-visit" not in path.read_bytes(), path
 
-    assert forget(settings, "other", None) == (1, 1)
+    assert forget(settings, "other", None) == (1, 1, False)
     assert archived(settings) == []
 
 
-def test_forgetting_refuses_to_miss_a_store(tmp_path):
+def test_forgetting_finds_the_sessions_that_only_a_log_or_the_store_ties_to_the_user(settings):
+    log = settings.home / "log.csv"
+    log.write_text(
+        "session_id,visitor_id,user_id,item_id\n"
+        "archived,v9,1042,a\nopen,v9,1042.0,b\nopen,v9,,c\nother,v7,55,a\nother,v7,55,c\n"
+    )
+    name = keep_log(Home(settings.home), read_log([log], visitor_keys=True))
+    for session_id in ("archived", "other"):
+        click(settings, session_id, "x")
+    click(settings, "open", "x", train=False)
+    click(settings, "no-consent", "x", train=False, user_id="1042")
+    click(settings, "no-consent", "y", train=False)
+    click(settings, "another", "x", train=False, user_id="55")
+
+    assert forget(settings, None, "1042") == (1, 3, False)
+    assert archived(settings) == [("other", "x")] and open_sessions(settings) == {"other", "another"}
+    assert forget(settings, None, "v7") == (1, 2, False)
+    assert LogCopies(Home(settings.home)).read(name)["offsets"].tolist() == [0]
+
+
+def test_forgetting_in_a_folder_that_is_no_home_is_refused(tmp_path):
     with pytest.raises(PasbrError, match="not a pasbr home"):
         forget(ServiceSettings(home=tmp_path), "s", None)
-    (tmp_path / "models").mkdir()
-    note_store(ServiceSettings(home=tmp_path, redis="redis://127.0.0.1"))
-    with pytest.raises(PasbrError, match="--redis"):
-        forget(ServiceSettings(home=tmp_path), "s", None)
 
 
-def test_a_command_keeps_clicks_for_as_long_as_the_service_does(tmp_path):
-    note_store(ServiceSettings(home=tmp_path, retention_days=365))
-    assert as_served(ServiceSettings(home=tmp_path)).retention_days == 365
-    assert as_served(ServiceSettings(home=tmp_path, retention_days=7)).retention_days == 7
+def test_a_retention_holds_until_the_home_is_given_another(settings, monkeypatch):
+    def kept_after_serving(**told):
+        claim(settings.model_copy(update=told))
+        bring_home_up_to_date(settings)
+        archiver.expire(Home(settings.home))
+        return [session_id for session_id, _ in archived(settings)]
+
+    now = time.time()
+    for days in 50, 200, 400:
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda days=days: now - days * 86400)
+            click(settings, f"{days:03}", "a")
+    assert kept_after_serving(retention_days=365) == kept_after_serving() == ["050", "200"]
+    assert kept_after_serving(retention_days=90) == ["050"]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("size", [0, 100])
+def test_a_truncated_archive_file_stops_nothing_else(settings, monkeypatch, place, size):
+    monkeypatch.setattr("pasbr.model.archive.FULL_BYTES", 1)
+    home = Home(settings.home)
+    for name in "abc":
+        click(settings, name, "x")
+        bring_home_up_to_date(settings)
+    path = sorted(settings.home.glob("events/*.parquet"))[place]
+    whole = path.read_bytes()
+    path.write_bytes(whole[:size])
+
+    for name in "de":
+        click(settings, name, "x")
+    assert current_results(settings, None) == []
+    archiver.expire(home)
+    with pytest.raises(PasbrError, match=f"{path.name}.*--drop-damaged"):
+        forget(settings, "d", None)
+    assert {name for name, _ in archived(settings)} == set("abce") - {"abc"[place]}
+
+    path.write_bytes(whole)
+    assert forget(settings, "e", None, drop_damaged=True).served_clicks == 1
+    assert {name for name, _ in archived(settings)} == set("abc")
+    assert not list(settings.home.glob("events/*.damaged"))
 
 
 def test_an_archive_of_a_later_format_is_refused(tmp_path):
-    (tmp_path / "clicks-20300101-000000-000000.v2.parquet").touch()
-    with pytest.raises(PasbrError, match="format 2"):
+    (tmp_path / "clicks-20300101-000000-000000.v99.parquet").touch()
+    with pytest.raises(PasbrError, match="format 99"):
         Archive(tmp_path, None).files()

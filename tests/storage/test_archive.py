@@ -1,6 +1,7 @@
 import asyncio
 import io
 import itertools
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,33 +15,23 @@ from pasbr.model.edits import read_edits
 from pasbr.model.errors import PasbrError
 from pasbr.model.log_copies import LogCopies, visitor_keys
 from pasbr.model.storage import lease, open_home, parts
-from pasbr.service.archiving.archiver import bring_home_up_to_date, open_archiver
+from pasbr.service.archiving.archiver import expire
 from pasbr.service.archiving.backup import back_up
 from pasbr.service.archiving.forgetting import forget
-from pasbr.service.archiving.served_from import as_served, note_store
-from pasbr.service.clicks import NewClick
+from pasbr.service.archiving.ownership import bring_home_up_to_date
+from pasbr.service.archiving.served_from import with_remembered_prefix
 from pasbr.service.results.tally import Tally, read_tallies
-from pasbr.service.schemas import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.redis import RedisStore
+from support.stores import claim, click, on_store, waiting
 from support.versions import copy_version
 
 
-def on_store(settings, work):
-    async def run():
-        async with open_archiver(settings) as archiver:
-            return await work(archiver.store)
-
-    return asyncio.run(run())
-
-
-def click(settings, session_id, item_ids, **fields):
-    clicks = [NewClick.of(session_id, ClickRequest(item_id=item_id, **fields)) for item_id in item_ids]
-    on_store(settings, lambda store: store.exchange(clicks, []))
-
-
-def waiting(settings):
-    return on_store(settings, lambda store: store.status()).waiting
+@pytest.fixture
+def settings_of(settings_of, first):
+    """Of machines whose storage has been served from its Redis."""
+    claim(settings_of(first))
+    return settings_of
 
 
 def archived(home):
@@ -102,13 +93,8 @@ def test_each_click_is_archived_once_wherever_a_replica_is_killed(machine, setti
         click(settings_of(victim), f"s{step:02}", "ab")
         with monkeypatch.context() as patch:
             kill_at(patch, victim.objects, step)
-
-            async def drain(settings=settings_of(victim)):  # noqa: B008
-                async with open_archiver(settings) as archiver:
-                    await archiver.drain()
-
             try:
-                asyncio.run(drain())
+                bring_home_up_to_date(settings_of(victim))
             except Killed:
                 was_killed = True
         click(settings_of(survivor), f"s{step:02}", "c")
@@ -150,7 +136,11 @@ def test_a_replica_holds_only_the_files_that_it_needs(machine, settings_of, monk
 
 
 def test_forgetting_reaches_every_object_and_every_cache(first, machine, settings_of, tmp_path):
-    arrays = {"offsets": np.array([0, 1, 2]), "event.session_keys": visitor_keys(["gone", "stays"])}
+    arrays = {
+        "offsets": np.array([0, 1, 2]),
+        "event.items": np.arange(2),
+        "event.session_keys": visitor_keys(["gone", "stays"]),
+    }
     LogCopies(first).write("log", arrays)
     click(settings_of(first), "gone", "ab", user_id="ann")
     click(settings_of(first), "stays", "a")
@@ -160,7 +150,7 @@ def test_forgetting_reaches_every_object_and_every_cache(first, machine, setting
     first.objects.upload(first.path / "logs/log.npz", "logs/objects/stray-log.npz")
     click(settings_of(first), "gone", "c")
 
-    assert forget(settings_of(machine()), None, "ann") == (3, 1)
+    assert forget(settings_of(machine()), None, "ann") == (3, 1, False)
     assert stored_sessions(first, tmp_path) == {"stays"}
     (name,) = (name for name in first.objects.files() if name.endswith("-log.npz"))
     kept = np.load(io.BytesIO(first.objects.read(name)))["event.session_keys"]
@@ -172,17 +162,47 @@ def test_forgetting_reaches_every_object_and_every_cache(first, machine, setting
     assert archived(first) == [("stays", "a")]
 
 
-def test_forgetting_in_the_wrong_place_is_refused(machine, settings_of):
+def test_forgetting_in_the_wrong_place_is_refused(server, tmp_path):
     with pytest.raises(PasbrError, match="holds no pasbr home"):
-        forget(settings_of(machine()), "s", None)
+        forget(ServiceSettings(home=tmp_path / "empty", storage=server.new_url()), "s", None)
+
+
+def test_a_damaged_object_stops_nothing_else(first, machine, settings_of, monkeypatch, tmp_path):
+    monkeypatch.setattr(archive_module, "FULL_BYTES", 1)
+    for name in "ab":
+        click(settings_of(first), name, "x")
+        bring_home_up_to_date(settings_of(first))
+    first.refresh()
+    key = first.archive.files[list(first.archive.spans())[-1]].key
+    (tmp_path / "part").write_bytes(first.objects.read(key)[:100])
+    first.objects.upload(tmp_path / "part", key)
+
+    other = machine()
+    for name in "cd":
+        click(settings_of(other), name, "x")
+    with pytest.raises(PasbrError, match=f"{key}.*--drop-damaged"):
+        forget(settings_of(other), "c", None)
+    expire(other)
+    assert archived(other) == [("a", "x"), ("d", "x")]
+    forget(settings_of(other), "c", None, drop_damaged=True)
+    assert stored_sessions(other, tmp_path) == {"a", "d"}
+
+
+def test_a_file_that_rots_in_a_cache_is_fetched_again(first, machine, settings_of):
+    click(settings_of(first), "a", "x")
+    bring_home_up_to_date(settings_of(first))
+    (path,) = first.path.glob("events/*.parquet")
+    before = path.stat()
+    path.write_bytes(bytes(before.st_size))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert archived(first) == archived(machine()) == [("a", "x")]
 
 
 def test_a_command_on_an_empty_disk_learns_how_the_home_is_served(first, settings_of, shared, url, tmp_path):
-    note_store(settings_of(first))
     bare = ServiceSettings(home=tmp_path / "empty", storage=url)
-    assert as_served(bare).redis_prefix == shared["redis_prefix"]
     with pytest.raises(PasbrError, match="Add --redis"):
         forget(bare, "s", None)
+    assert with_remembered_prefix(bare).redis_prefix == shared["redis_prefix"]
 
 
 def count_a_reply(home):
@@ -209,7 +229,9 @@ def test_retention_reaches_every_object_and_every_cache(machine, settings_of, mo
     assert stored_sessions(writer, tmp_path) == cached_sessions(writer) == {"old", "new", "newer"}
     assert {arm.version for arm, _ in read_tallies(reader, 0)} == {"old", "v"}
 
-    bring_home_up_to_date(settings_of(machine(), retention_days=30))
+    stale = machine()
+    claim(settings_of(machine(), retention_days=30))
+    expire(stale)
     writer.refresh()
     reader.tallies.pull()
     assert stored_sessions(writer, tmp_path) == {"new", "newer"}

@@ -53,6 +53,9 @@ def assemble(events: Events, steps: Steps) -> Log:
     dimensions = _session_dimensions(events, grouping)
     kept_ids = filter(events.has, ("session", "user") if events.staging.lasting_keys else ())
     keys = {role: events.array(f'coalesce("{role}", 0)', np.uint64) for role in kept_ids}
+    others = sorted(column for column in events.staging.columns if column.startswith("other_user"))
+    other_keys = [events.array(f"coalesce({column}, 0)", np.uint64) for column in others]
+
     # From here on, each array is let go as soon as its sorted copy exists.
     events.workspace.db.execute("DROP TABLE events")
     order = session_order(grouping, order, times)
@@ -78,6 +81,7 @@ def assemble(events: Events, steps: Steps) -> Log:
         baskets=None if baskets is None else baskets[rows],
         session_keys=keys.pop("session")[rows] if "session" in keys else None,
         user_keys=keys.pop("user")[rows] if "user" in keys else None,
+        other_user_keys=np.column_stack([each[rows] for each in other_keys]) if others else None,
         users=users,
         dimensions=dimensions,
     )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from .choices import Choices
 from .ids import NOBODY
-from .names import DATES, PER_USER_SESSIONS, spellings
+from .names import DATES, LOG_NAMES, PER_USER_SESSIONS, spellings
 from .roles import Roles, columns_error, find_dimensions, find_roles, missing_role, named_column
 from .table import Table
 
@@ -23,6 +23,7 @@ class LogRoles:
     basis: Basis  # the role whose ids tell sessions apart
     per_user: bool  # a session id is unique only together with its user
     dimensions: list[int]
+    other_users: list[int]  # further columns that name the visitor, by which they can be erased too
 
 
 def find_log_roles(table: Table, choices: Choices) -> LogRoles:
@@ -49,9 +50,14 @@ def find_log_roles(table: Table, choices: Choices) -> LogRoles:
         )
     if "visitid" in names and "user" in roles:  # in Universal Analytics alone, it is the visit's start time
         per_user = "fullvisitorid" in spellings(table.names[roles["user"][0]])
-    return LogRoles(
-        roles, _basis(table, roles, choices), per_user and "user" in roles, find_dimensions(table, choices)
-    )
+    user_names = frozenset().union(*LOG_NAMES["user"])
+    other_users = [
+        column
+        for column, name in enumerate(table.names)
+        if spellings(name) & user_names and (column,) != roles.get("user")
+    ]
+    basis = _basis(table, roles, choices)
+    return LogRoles(roles, basis, per_user and "user" in roles, find_dimensions(table, choices), other_users)
 
 
 def _basis(table: Table, roles: Roles, choices: Choices) -> Basis:

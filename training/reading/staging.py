@@ -1,5 +1,6 @@
 """Loading the files of a log into one narrow table, `events`, with a row for each of their rows."""
 
+import string
 from dataclasses import dataclass
 
 from ...model.errors import PasbrError
@@ -27,7 +28,7 @@ _TYPES = {
     "defect": "TINYINT",
     "continues": "BOOLEAN",
     "fingerprint": "UBIGINT",
-    **dict.fromkeys(("session", "user", "basket"), "UBIGINT"),
+    **dict.fromkeys(("session", "user", "other_user", "basket"), "UBIGINT"),
     **dict.fromkeys(("time", "day_first", "month_first"), "BIGINT"),
     "position": "DOUBLE",
 }
@@ -59,9 +60,8 @@ class Staging:
         columns, query = _select(table, roles, self.lasting_keys)
         for column in columns:
             if column not in self.columns:
-                self._workspace.db.execute(
-                    f'ALTER TABLE events ADD "{column}" {_TYPES.get(column, "VARCHAR")}'
-                )
+                kind = _TYPES.get(column.rstrip(string.digits), "VARCHAR")
+                self._workspace.db.execute(f'ALTER TABLE events ADD "{column}" {kind}')
                 self.columns.add(column)
         end = self.rows + self._workspace.value(f"INSERT INTO events BY NAME {query}")
         if end > MAX_ROWS:
@@ -97,6 +97,9 @@ def _select(table: Table, roles: LogRoles, lasting_keys: bool) -> tuple[list[str
     selected |= {role: cell[role] for role in TEXT_ROLES if role in cell}
     selected |= {f"dimension{n}": f"c{column}" for n, column in enumerate(roles.dimensions)}
 
+    for n, column in enumerate(roles.other_users if lasting_keys else ()):
+        texts.append(f"{trimmed(f'c{column}')} AS other_user{n}_text")
+        selected[f"other_user{n}"] = _key_or_null(f"other_user{n}_text", NOBODY, lasting=True)
     if time := roles.columns.get("time"):
         texts.append(f"{time_text(time)} AS time_text")
         times = _time_columns(time_sql(table, time, "time_text"))

@@ -43,7 +43,7 @@ def read(write):
             write(source, f"log{number}.csv") if isinstance(source, str | bytes) else source
             for number, source in enumerate(sources)
         ]
-        items = write(items, "items.csv") if isinstance(items, str) else items
+        items = write(items, "items.csv") if isinstance(items, str | bytes) else items
         return Read(read_log(paths, items=items, columns=columns))
 
     return read

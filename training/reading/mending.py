@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from .layout import Layout
 from .reasons import Reason
+from .text import CUT_CHARACTER
 
 _TOTALS = re.compile(
     r"((grand|sub)[ -]?)?(totals?|totale|totaal|total général|sum|summe|gesamt\w*|итого|合计|合計)"
@@ -95,6 +96,8 @@ class Mender:
         # One empty cell too many may mean that an unquoted separator has shifted the others.
         is_long = len(cells) > self._widest or any(map(str.strip, cells[self._width :]))
         if not lines[at].endswith("\n"):
+            if lines[at].endswith(CUT_CHARACTER):
+                return Reason.CUT_OFF
             if is_short and not (self._short_rows_ok and self._has_short_rows):
                 return Reason.CUT_OFF
             if not self._short_rows_ok and self._stops_early(cells[-1], lines[-21:-1]):

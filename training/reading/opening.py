@@ -41,9 +41,6 @@ def _open_text(text: Text, choices: Choices, workspace: Workspace, short_rows_ok
     blocks = itertools.chain([head], blocks)
     if form := json_form(head):
         blocks = whole_lines(text, blocks, MAX_JSON_LINE_BYTES) if form == JSON_LINES else blocks
-        table = open_json(text.path, blocks, form, choices, workspace)
-    else:
-        lines = whole_lines(text, blocks, MAX_LINE_BYTES)
-        table = open_delimited(text.path, lines, choices, workspace, short_rows_ok=short_rows_ok)
-    table.notes += text.notes()
-    return table
+        return open_json(text.path, blocks, form, choices, workspace)
+    lines = whole_lines(text, blocks, MAX_LINE_BYTES)
+    return open_delimited(text.path, lines, choices, workspace, short_rows_ok=short_rows_ok)

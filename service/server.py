@@ -2,7 +2,6 @@
 
 import asyncio
 import logging.config
-import math
 import os
 import resource
 import socket
@@ -11,17 +10,16 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from ..model.edits import read_edits
 from ..model.errors import PasbrError
 from ..model.home import Home
 from ..model.memory import collect_garbage_rarely
 from .connections import BoundedProtocol
+from .cores import usable_cores
 from .engines import choose_engine
 from .errors import StoreUnavailableError
 from .keys import ensure_admin_key
@@ -30,18 +28,9 @@ from .logs import LOG_CONFIG
 from .metrics import FOLDER_VARIABLE
 from .settings import ServiceSettings
 from .stores import open_store
+from .supervisor import Supervisor
 
-START_SECONDS = 600
 DRAIN_SECONDS = 20
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, within its container's CPU limit."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # no cgroup, or its limit is "max"
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text(encoding="ascii").split())
-        cores = min(cores, math.ceil(quota / period))
-    return cores
 
 
 def _bind(host: str, port: int, reuse_port: bool) -> socket.socket:
@@ -103,7 +92,10 @@ def run_workers(
     on_ready: Callable[[], None],
     protocol: type[asyncio.Protocol] = BoundedProtocol,
 ) -> None:
-    """Serve an ASGI application until a signal ends it, replacing any worker that dies."""
+    """Serve an ASGI application until a signal ends it, replacing any worker that dies.
+
+    Raises `PasbrError` if a worker, or the replacement of one, cannot start.
+    """
     config = uvicorn.Config(
         factory,
         factory=True,
@@ -121,21 +113,7 @@ def run_workers(
         timeout_worker_healthcheck=60,
     )
     sockets: list[Any] = [OwnSocket(host, port) if sys.platform == "linux" else _bind(host, port, False)]
-    is_ready = False
-
-    class Supervisor(Multiprocess):
-        def init_processes(self) -> None:
-            nonlocal is_ready
-            super().init_processes()
-            is_ready = all(process.wait_until_ready(START_SECONDS) for process in self.processes)
-            if is_ready:
-                on_ready()
-            else:
-                self.should_exit.set()
-
-    Supervisor(config, sockets).run()
-    if not is_ready:
-        raise PasbrError("A worker did not start.")
+    Supervisor(config, sockets, on_ready).run()
 
 
 def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:

@@ -1,0 +1,45 @@
+"""What `serve` does when a worker dies."""
+
+import shutil
+
+import psutil
+import pytest
+
+from support.processes import Service, eventually
+
+
+def workers(service):
+    children = psutil.Process(service.process.pid).children()
+    return [
+        child
+        for child in children
+        if child.status() != "zombie" and "--multiprocessing-fork" in child.cmdline()
+    ]
+
+
+@pytest.mark.parametrize("damage", ["model", "installation"])
+def test_serve_fails_when_a_replacement_cannot_start(home, tmp_path, monkeypatch, damage):
+    (packages := tmp_path / "packages").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    with Service(home) as service:
+        if damage == "model":
+            shutil.rmtree(home / "models")
+        else:
+            (packages / "uvicorn.py").write_text("raise ImportError('half installed')")
+        workers(service)[0].kill()
+        assert service.process.wait(50) == 1
+    assert "replacement did not start" in service.log.read_text()
+
+
+def test_a_replacement_that_is_killed_is_replaced_and_a_stop_is_no_failure(home):
+    def kill_the_next(previous):
+        (worker,) = eventually(lambda: [each for each in workers(service) if each != previous])
+        worker.kill()
+        return worker
+
+    with Service(home) as service:
+        second = kill_the_next(kill_the_next(None))
+        eventually(lambda: service.shopper.get("/health/ready").is_success)
+        third = kill_the_next(second)
+        eventually(lambda: [each for each in workers(service) if each != third])
+    assert service.process.returncode == 0

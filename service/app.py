@@ -49,7 +49,7 @@ def create_app(settings: ServiceSettings) -> ASGIApp:
     return CORSMiddleware(
         Front(api),
         allow_origins=settings.cors_origins,
-        allow_methods=["GET", "POST", "PATCH", "DELETE"],
-        allow_headers=["Authorization"],
+        allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
+        allow_headers=["*"],  # tracing libraries add their own to a page's requests
         expose_headers=["Retry-After"],
     )

@@ -11,15 +11,18 @@ from . import metrics
 from .breaker import Breaker
 from .clicks import NewClick, parse_session
 from .countdown import Countdown
-from .errors import StoreUnavailableError
+from .errors import OverloadedError, StoreUnavailableError
 from .lanes import Job, Lane
 from .recommender import Question, Recommender
 from .results.split import Split
 from .results.tally import Tally
 from .stores.protocol import Appended, ClicksRefusedError, Store
 
+# Lanes bound the number of requests. Large ones are also refused once this many bytes wait.
+MAX_WAITING_BYTES, LARGE_REQUEST_BYTES = 32 * 2**20, 16 * 1024
 
-def _not_stored(cause: Exception | None) -> StoreUnavailableError:
+
+def _not_stored(cause: str) -> StoreUnavailableError:
     return StoreUnavailableError(f"{cause} Send the click again, with an event_id.")
 
 
@@ -47,23 +50,34 @@ class Batcher:
         self._reads = Lane(self._read_sessions, self._answer_by_arm, max_batch)
         # A read that took too long. Until it returns or fails, later ones do without the store.
         self._late_read: asyncio.Task[None] | None = None
+        self._waiting_bytes = 0
 
-    async def submit(self, click: NewClick | None, question: Question | None) -> Job:
+    async def submit(self, click: NewClick | None, question: Question | None, size: int) -> Job:
+        """`size` is the memory that the request holds while it waits, in bytes."""
+        if size > LARGE_REQUEST_BYTES and self._waiting_bytes >= MAX_WAITING_BYTES:
+            raise OverloadedError("Too many large requests are waiting.")
         job = Job(click, question, asyncio.get_running_loop().create_future())
         (self._clicks if click else self._reads).add(job)
-        await job.done
+        self._waiting_bytes += size
+        try:
+            await job.done
+        finally:
+            self._waiting_bytes -= size
+        job.question = None  # the traceback of a store's failure can keep a whole batch alive
         if job.error:
             raise job.error
         return job
 
     async def _store_clicks(self, jobs: Sequence[Job]) -> None:
         appended: Sequence[Appended | None] = [None] * len(jobs)
-        failure = self._breaker.error
-        if not failure:
+        # As text: an exception in a variable would make a reference cycle with this frame.
+        failure = str(self._breaker.error or "")
+        if not self._breaker.error:
             try:
                 appended, _ = await self._store.exchange([job.click for job in jobs if job.click], [])
             except StoreUnavailableError as error:
-                self._breaker.note_refusal(failure := error)
+                failure = str(error)
+                self._breaker.note_refusal(error)
                 if isinstance(error, ClicksRefusedError):
                     appended = error.appended
                 else:

@@ -6,10 +6,11 @@ from pydantic_core import from_json
 from starlette.types import Receive, Scope
 
 from .errors import InvalidRequestError, TooLargeError, UnreadableBodyError
+from .request_sizes import BODY_BYTES_KEY, parsed_bytes
+from .schemas import MAX_FIELDS
 
 MAX_SHOPPER_BODY = 512 * 1024
 MAX_ADMIN_BODY = 16 * 1024 * 1024
-MAX_FIELDS = 64
 
 
 def _too_large(limit: int) -> TooLargeError:
@@ -39,4 +40,5 @@ async def read_json(scope: Scope, receive: Receive, limit: int) -> Any:
     # Validation would describe each unknown field, which takes long for tens of thousands.
     if type(document) is dict and len(document) > MAX_FIELDS:
         raise InvalidRequestError(f"The body has more than {MAX_FIELDS} fields.")
+    scope[BODY_BYTES_KEY] = parsed_bytes(body, b",")
     return document

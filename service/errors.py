@@ -60,9 +60,31 @@ def _describe(problem: Mapping[str, Any]) -> str:
     return f"{name or 'body'}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."
 
 
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """Break the reference cycle from an exception through its traceback to a frame that has it in a variable.
+
+    Such frames hold the request. The garbage collector counts objects and not bytes, so it comes far too late.
+    """
+    while error is not None:
+        error.__traceback__ = None
+        error = error.__context__
+
+
 def error_reply(error: Exception) -> JsonReply:
+    """The reply to a failure. The error loses its traceback."""
     if isinstance(error, RequestValidationError | ValidationError):
-        error = InvalidRequestError(_describe(error.errors()[0]))
+        problems = error.errors()
+        for problem in problems:
+            if isinstance(cause := problem.get("ctx", {}).get("error"), Exception):  # from a validator
+                _drop_tracebacks(cause)
+        reply = _reply(InvalidRequestError(_describe(problems[0])))
+    else:
+        reply = _reply(error)
+    _drop_tracebacks(error)
+    return reply
+
+
+def _reply(error: Exception) -> JsonReply:
     if isinstance(error, ServiceError):
         status, code, detail, headers = error.status, error.code, str(error), error.headers
     elif isinstance(error, HTTPException):

@@ -1,5 +1,6 @@
 """A request's conditions on items, and the set of items that meets them."""
 
+import sys
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 MASKED = np.iinfo(np.int32).min
+# What an `Eligible` takes at most: a mask, rows and caps, and the objects around them.
+BYTES_A_ROW, OVERHEAD_BYTES = 1 + 8 + 4, 1024
 
 
 class Filter(NamedTuple):
@@ -15,6 +18,14 @@ class Filter(NamedTuple):
     excluded_tags: frozenset[str] = frozenset()
     min_price: float | None = None
     max_price: float | None = None
+
+    def size_in_bytes(self) -> int:
+        lists = self.categories, self.tags, self.excluded_tags
+        return sum(sys.getsizeof(names) + sum(map(sys.getsizeof, names)) for names in lists)
+
+
+def eligible_bytes(rows: int) -> int:
+    return BYTES_A_ROW * rows + OVERHEAD_BYTES
 
 
 class Eligible:

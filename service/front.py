@@ -6,24 +6,26 @@ request with the same models and calls the same endpoints, so the OpenAPI schema
 
 import re
 import time
-from functools import lru_cache
 from typing import Any, get_origin
 from urllib.parse import parse_qs
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
+from ..model.memory import BoundedCache
 from . import metrics
 from .bodies import MAX_SHOPPER_BODY, read_json
 from .errors import error_reply
+from .request_sizes import parsed_bytes
 from .responses import JsonReply
 from .routes import shopper
 from .schemas import ClickOptions, ClickRequest, QueryOptions, SessionIdInPath
 
 BUSY_PATH = re.compile(r"/sessions/([^/]+)/(click|recommendations)")
 BUSY_METHODS = {"click": "POST", "recommendations": "GET"}
-MAX_CACHED_QUERY = 1024  # bytes
+MAX_CACHED_QUERY, QUERY_CACHE_BYTES = 1024, 4 * 2**20
+OPTIONS_BYTES = 2500  # with every default, and a filter
 
 
 class SessionPath(BaseModel):
@@ -37,7 +39,16 @@ def _parse_query(model: type[QueryOptions], query: bytes) -> Any:
 
 
 # A shop's pages send the same few queries over and over.
-_parse_cached_query = lru_cache(maxsize=1024)(_parse_query)
+_parsed_queries = BoundedCache[tuple[type[QueryOptions], bytes], Any](QUERY_CACHE_BYTES)
+
+
+def _options(model: type[QueryOptions], query: bytes) -> Any:
+    options = _parsed_queries.get((model, query))
+    if options is None:
+        options = _parse_query(model, query)
+        if len(query) <= MAX_CACHED_QUERY:
+            _parsed_queries.put((model, query), options, OPTIONS_BYTES + parsed_bytes(query, b"&"))
+    return options
 
 
 class Front:
@@ -64,14 +75,16 @@ class Front:
 
     async def _shortcut(self, scope: Scope, receive: Receive, segment: str, route: str) -> JsonReply:
         state, query = self._api.state, scope["query_string"]
-        parse = _parse_cached_query if len(query) <= MAX_CACHED_QUERY else _parse_query
+        scope["app"] = self._api
+        request = Request(scope)
         try:
             state.access.require_shopper(scope)
             session_id = SessionPath(session_id=segment).session_id
             if route == "recommendations":
-                return await shopper.recommendations(state.worker, session_id, parse(QueryOptions, query))
+                options = _options(QueryOptions, query)
+                return await shopper.recommendations(request, state.worker, session_id, options)
             body = ClickRequest.model_validate(await read_json(scope, receive, MAX_SHOPPER_BODY))
-            return await shopper.click(state.worker, session_id, parse(ClickOptions, query), body)
+            return await shopper.click(request, state.worker, session_id, _options(ClickOptions, query), body)
         except Exception as error:
             return error_reply(error)
 

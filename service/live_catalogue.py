@@ -1,5 +1,6 @@
 """The catalogue as it is served: a model's own, with the shop's live edits over it."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,15 +11,17 @@ from ..model.catalogue import is_readable
 from ..model.edits import Edit, file_is_newer
 from ..model.features import ItemFeatures
 from ..model.items import DEFAULTS, Field
+from ..model.memory import BoundedCache
 from .arrays import resized
 from .engines.protocol import ROW_MULTIPLE, Engine
-from .filters import Eligible, Filter
+from .filters import Eligible, Filter, eligible_bytes
 from .indexes import NameIndex, TagIndex
 from .row_files import open_rows
 
 ROWS_AT_ONCE = 16_384
-MAX_CACHED_ENTRIES = 50_000
-MAX_CACHED_FILTER_ROWS = 2**23  # over all cached filters, at some 13 bytes each
+ENTRY_CACHE_BYTES = 20 * 2**20
+# The filter cache has room for this many filters, within these bounds.
+CACHED_FILTERS, MIN_FILTER_CACHE_BYTES, MAX_FILTER_CACHE_BYTES = 200, 8 * 2**20, 112 * 2**20
 ARRAYS = ("popularity", "listed", "offered", "is_readable", "is_placed", "prices")
 
 
@@ -36,8 +39,9 @@ class LiveCatalogue:
         self.columns: dict[Field, list[Any]] = {field: trained.items.column(field) for field in DEFAULTS}
 
         self.categories, self.groups, self._tags = NameIndex(), NameIndex(), TagIndex()
-        self._eligible: dict[Filter, Eligible] = {}
-        self._entries: dict[int, dict[str, Any]] = {}
+        room = max(CACHED_FILTERS * eligible_bytes(len(self.ids)), MIN_FILTER_CACHE_BYTES)
+        self._eligible = BoundedCache[Filter, Eligible](min(room, MAX_FILTER_CACHE_BYTES))
+        self._entries = BoundedCache[int, dict[str, Any]](ENTRY_CACHE_BYTES)
 
         self.popularity = bundle.popularity()
         self.listed, self.offered, self.is_readable, self.is_placed = (np.zeros(0, bool) for _ in range(4))
@@ -58,13 +62,11 @@ class LiveCatalogue:
         """An item as a reply shows it, with its scores left at 0. Shared, so copy it before a change."""
         entry = self._entries.get(row)
         if entry is None:
-            if len(self._entries) >= MAX_CACHED_ENTRIES:
-                self._entries.clear()
-            columns = self.columns
-            entry = self._entries[row] = blank_entry(self.ids[row])
+            columns, entry = self.columns, blank_entry(self.ids[row])
             for field in ("price", "category", "title", "image", "url"):
                 if columns[field][row] is not None:
                     entry[field] = columns[field][row]
+            self._entries.put(row, entry, sys.getsizeof(entry))  # its values are the columns' own
         return entry
 
     def own_vectors(self, rows: np.ndarray) -> np.ndarray:
@@ -78,9 +80,8 @@ class LiveCatalogue:
 
     def eligible(self, conditions: Filter) -> Eligible:
         if conditions not in self._eligible:
-            if len(self._eligible) * len(self.offered) > MAX_CACHED_FILTER_ROWS:
-                self._eligible.clear()
-            self._eligible[conditions] = Eligible(self._passing(conditions))
+            size = conditions.size_in_bytes() + eligible_bytes(len(self.offered))
+            self._eligible.put(conditions, Eligible(self._passing(conditions)), size)
         return self._eligible[conditions]
 
     def _passing(self, conditions: Filter) -> np.ndarray:

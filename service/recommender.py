@@ -35,6 +35,12 @@ class Question:
     clicks: Sequence[Click] = ()
     among: Sequence[str] | None = None  # the caller's own items, to put in order
     degraded: bool = False
+    hides_clicks: bool = False  # the reply must name none of the clicks
+
+    def __post_init__(self) -> None:
+        # Whatever was asked, or two replies would differ by the last click, the cart and the purchases.
+        if self.hides_clicks:
+            self.options = self.options.model_copy(update={"exclude_seen": "all"})
 
 
 class Recommender:
@@ -93,7 +99,7 @@ class Recommender:
         if trails:
             batch, encoding = self._rank(list(trails.values()), [selections[index] for index in trails])
             for place, (index, trail) in enumerate(trails.items()):
-                if questions[index].options.explain:
+                if questions[index].options.explain and not questions[index].hides_clicks:
                     because[index] = self._reasons(trail, selections[index], batch, encoding, place)
         replies = []
         for index, (question, selection) in enumerate(zip(questions, selections, strict=True)):
@@ -102,6 +108,8 @@ class Recommender:
                 reply = self._reply(question, selection, "pasbr", because.get(index, ()))
             elif options.strategy == "context" or options.context:
                 answer = self._contexts.fill(selection, options, question.clicks)
+                if question.hides_clicks:  # every pattern and reason starts from a click
+                    answer = answer._replace(fields=answer.fields | {"contexts": []}, because=[])
                 reply = self._reply(question, selection, answer.strategy, answer.because) | answer.fields
             else:
                 self._popular.fill(selection, question.clicks if options.strategy == "pasbr" else ())

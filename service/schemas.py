@@ -15,6 +15,7 @@ MAX_K = 500
 MAX_LIST_LENGTH = 1_000
 MAX_BATCH_LENGTH = 10_000  # items in `PATCH /items`, and events in `POST /events`
 MAX_SEGMENTS = 8
+MAX_FIELDS = 64  # of one JSON object
 SESSION_ID = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
 
 EventType = Literal["view", "cart", "remove_from_cart", "purchase"]
@@ -39,6 +40,12 @@ def _as_list(value: Any) -> Any:
 def _without_blanks(names: Any) -> Any:
     """A search form sends its empty fields too."""
     return [name for name in _as_list(names) if name]
+
+
+def _few_fields(entry: Any) -> Any:
+    if type(entry) is dict and len(entry) > MAX_FIELDS:
+        raise ValueError(f"has more than {MAX_FIELDS} fields")
+    return entry
 
 
 def _percent_decoded(segment: str) -> str:
@@ -75,12 +82,13 @@ def _checked_tag(tag: str) -> str:
     return tag
 
 
+# Lists stop at their first bad entry: a reply names one problem, and describing each takes far more than the body.
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), BeforeValidator(_integer_as_text)]
-Names = Annotated[list[Name], Field(max_length=MAX_LIST_LENGTH), BeforeValidator(_as_list)]
+Names = Annotated[list[Name], Field(max_length=MAX_LIST_LENGTH, fail_fast=True), BeforeValidator(_as_list)]
 Tag = Annotated[Name, AfterValidator(_checked_tag)]
-Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS), BeforeValidator(_as_list)]
+Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS, fail_fast=True), BeforeValidator(_as_list)]
 Segment = Annotated[str, Field(max_length=2 * MAX_NAME_LENGTH), AfterValidator(_checked_segment)]
-Segments = Annotated[list[Segment], Field(max_length=MAX_SEGMENTS), BeforeValidator(_as_list)]
+Segments = Annotated[list[Segment], Field(max_length=MAX_SEGMENTS, fail_fast=True), BeforeValidator(_as_list)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 Price = Annotated[float, Field(ge=0, le=MAX_PRICE), BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(ge=1, le=MAX_K), BeforeValidator(_not_boolean)]
@@ -188,7 +196,9 @@ class Event(ClickRequest):
 
 
 class EventsRequest(Strict):
-    events: list[Event] = Field(max_length=MAX_BATCH_LENGTH, description="Stored in this order.")
+    events: list[Annotated[Event, BeforeValidator(_few_fields)]] = Field(
+        max_length=MAX_BATCH_LENGTH, fail_fast=True, description="Stored in this order."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -213,7 +223,9 @@ class ItemEdit(Strict):
 class ItemsRequest(Strict):
     model_config = _example({"items": [{"item_id": "A13", "price": 30, "available": False}]})
 
-    items: list[ItemEdit] = Field(max_length=MAX_BATCH_LENGTH)
+    items: list[Annotated[ItemEdit, BeforeValidator(_few_fields)]] = Field(
+        max_length=MAX_BATCH_LENGTH, fail_fast=True
+    )
 
 
 class ItemSearch(Strict):

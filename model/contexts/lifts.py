@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..memory import BoundedCache
 from .matching import Evidence
 from .steps import items_of, lengths_of
 from .stored import Contexts
@@ -11,7 +12,9 @@ from .stored import Contexts
 # A segment's count is trusted half where this many occurrences would be expected. With fewer, a pattern's lift
 # backs off to that of its item, and an item's to 1.
 DOUBT = 10.0
-MAX_FAVOURITES, MAX_CACHED = 1_000, 256
+MAX_FAVOURITES = 1_000
+CACHE_BYTES = 4 * 2**20
+ARRAY_BYTES = 200  # besides its values
 
 
 class Lifts:
@@ -22,7 +25,7 @@ class Lifts:
         singles = np.flatnonzero(lengths_of(steps) == 1)
         self._singles = np.full(len(contexts.items.trends), -1)
         self._singles[items_of(steps[singles, 0])] = singles
-        self._favourites: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._favourites = BoundedCache[tuple[int, ...], tuple[np.ndarray, np.ndarray]](CACHE_BYTES)
 
     def known(self, names: Iterable[str]) -> list[int]:
         """The segments of these names, in any letter case. One that was too thin to keep is left out."""
@@ -37,13 +40,12 @@ class Lifts:
     def favourites(self, segments: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The commonest items where these segments meet, best first, and their amounts."""
         if segments not in self._favourites:
-            if len(self._favourites) >= MAX_CACHED:
-                self._favourites.clear()
             items = np.flatnonzero(self._singles >= 0)
             lifts = [self.of_items(segment, items) for segment in segments]
             amounts = self._segments.totals[self._singles[items]] * np.prod(lifts, axis=0)
             best = np.argsort(-amounts, kind="stable")[:MAX_FAVOURITES]
-            self._favourites[segments] = items[best], amounts[best]
+            found = items[best], amounts[best]
+            self._favourites.put(segments, found, sum(ARRAY_BYTES + each.nbytes for each in found))
         return self._favourites[segments]
 
     def applied(self, segment: int, evidence: Evidence) -> Evidence:

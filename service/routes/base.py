@@ -22,7 +22,8 @@ async def _worker(request: Request) -> Worker:
 
 CurrentWorker = Annotated[Worker, Depends(_worker)]
 SessionPath = Annotated[
-    SessionIdInPath, Path(description="A secret that the shop draws at random.", examples=["s1"])
+    SessionIdInPath,
+    Path(description="A secret that the shop draws at random, of 16 characters or more.", examples=["s1"]),
 ]
 ItemPath = Annotated[ItemIdInPath, Path(description="Percent-encoded.", examples=["A13"])]
 

@@ -2,35 +2,44 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
 from .. import metrics
 from ..clicks import Click, NewClick, session_length
 from ..errors import NotFoundError
 from ..recommender import Question
 from ..replies import ClickReceipt, Deleted, Recommendations
+from ..request_sizes import request_bytes
 from ..responses import JsonReply
-from ..schemas import ClickOptions, ClickRequest, QueryOptions, RankRequest, RecommendationsRequest
+from ..schemas import ClickOptions, ClickRequest, Options, QueryOptions, RankRequest, RecommendationsRequest
 from ..worker import Worker
 from .base import CurrentWorker, ItemPath, SessionPath, shopper_router
 
 router = shopper_router()
 
 
-async def _answer(worker: Worker, question: Question) -> JsonReply:
-    return JsonReply((await worker.batcher.submit(None, question)).reply)
+def _session_question(
+    request: Request, options: Options, session_id: str, among: list[str] | None = None
+) -> Question:
+    hides_clicks = request.app.state.access.hides_clicks(request.scope, session_id)
+    return Question(options, session_id, among=among, hides_clicks=hides_clicks)
+
+
+async def _answer(request: Request, worker: Worker, question: Question) -> JsonReply:
+    return JsonReply((await worker.batcher.submit(None, question, request_bytes(request.scope))).reply)
 
 
 @router.post("/sessions/{session_id}/click", response_model=ClickReceipt)
 async def click(
+    request: Request,
     worker: CurrentWorker,
     session_id: SessionPath,
     options: Annotated[ClickOptions, Query()],
     body: ClickRequest,
 ) -> JsonReply:
     """Store a click. The reply comes once it is stored; with `k`, it holds the recommendations too."""
-    question = Question(options, session_id) if options.k else None
-    job = await worker.batcher.submit(NewClick.of(session_id, body), question)
+    question = _session_question(request, options, session_id) if options.k else None
+    job = await worker.batcher.submit(NewClick.of(session_id, body), question, request_bytes(request.scope))
     assert job.appended is not None
     known = body.item_id in worker.recommender.catalogue.rows
     if not known:
@@ -46,33 +55,41 @@ async def click(
 
 @router.get("/sessions/{session_id}/recommendations", response_model=Recommendations)
 async def recommendations(
-    worker: CurrentWorker, session_id: SessionPath, options: Annotated[QueryOptions, Query()]
+    request: Request,
+    worker: CurrentWorker,
+    session_id: SessionPath,
+    options: Annotated[QueryOptions, Query()],
 ) -> JsonReply:
     """What this visitor should look at next. An empty or unknown session gets popular items."""
-    return await _answer(worker, Question(options, session_id))
+    return await _answer(request, worker, _session_question(request, options, session_id))
 
 
 @router.post("/recommendations", response_model=Recommendations)
-async def recommendations_for_items(worker: CurrentWorker, body: RecommendationsRequest) -> JsonReply:
+async def recommendations_for_items(
+    request: Request, worker: CurrentWorker, body: RecommendationsRequest
+) -> JsonReply:
     """The same for a list of clicked items, without a stored session."""
-    return await _answer(worker, Question(body, clicks=[Click(None, item_id) for item_id in body.items]))
+    clicks = [Click(None, item_id) for item_id in body.items]
+    return await _answer(request, worker, Question(body, clicks=clicks))
 
 
 @router.post("/sessions/{session_id}/rank", response_model=Recommendations)
-async def rank(worker: CurrentWorker, session_id: SessionPath, body: RankRequest) -> JsonReply:
+async def rank(
+    request: Request, worker: CurrentWorker, session_id: SessionPath, body: RankRequest
+) -> JsonReply:
     """Order the caller's items, such as search results: all that are available and pass, unknown ones last."""
-    return await _answer(worker, Question(body, session_id, among=body.items))
+    return await _answer(request, worker, _session_question(request, body, session_id, body.items))
 
 
 @router.get("/items/{item_id}/similar", response_model=Recommendations)
 async def similar(
-    worker: CurrentWorker, item_id: ItemPath, options: Annotated[QueryOptions, Query()]
+    request: Request, worker: CurrentWorker, item_id: ItemPath, options: Annotated[QueryOptions, Query()]
 ) -> JsonReply:
     """What visitors go on to from this item; never the item itself."""
     if item_id not in worker.recommender.catalogue.rows:
         raise NotFoundError("The catalogue has no item with this id.")
     options = options.model_copy(update={"exclude": [*options.exclude, item_id]})
-    return await _answer(worker, Question(options, clicks=[Click(None, item_id)]))
+    return await _answer(request, worker, Question(options, clicks=[Click(None, item_id)]))
 
 
 @router.delete("/sessions/{session_id}", response_model=Deleted)

@@ -2,7 +2,6 @@
 
 import hmac
 import re
-import socket
 from ipaddress import IPv6Address, ip_address
 from urllib.parse import parse_qs
 
@@ -16,7 +15,8 @@ from .settings import ServiceSettings
 MIN_SECRET_ID_LENGTH = 16
 # The names of the headers that proxies, load balancers, tunnels and CDNs add.
 PROXY_HEADER = re.compile(rb"forwarded|(real|client|connecting)-?ip|^(via|cdn-loop)$|^x-(envoy|original)-")
-LOCAL_HOST = re.compile(rb"(([\w-]+\.)*localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", re.IGNORECASE)
+# What no public request has as its `Host`: a name without a domain, or a loopback name or address.
+LOCAL_HOST = re.compile(rb"([\w-]*|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", re.IGNORECASE)
 
 
 def _is_loopback(host: str) -> bool:
@@ -33,11 +33,7 @@ def _is_local(scope: Scope) -> bool:
     client, headers = scope.get("client"), dict(scope["headers"])
     if not client or scope["http_version"] == "1.0" or any(map(PROXY_HEADER.search, headers)):
         return False
-    host = headers.get(b"host", b"")
-    names_this_machine = (
-        LOCAL_HOST.fullmatch(host) or host.partition(b":")[0] == socket.gethostname().encode()
-    )
-    return bool(names_this_machine) and _is_loopback(client[0])
+    return bool(LOCAL_HOST.fullmatch(headers.get(b"host", b""))) and _is_loopback(client[0])
 
 
 def _bearer(scope: Scope) -> bytes:

@@ -17,7 +17,7 @@ def workers(service):
     ]
 
 
-@pytest.mark.parametrize("damage", ["model", "installation"])
+@pytest.mark.parametrize("damage", ["model", pytest.param("installation", marks=pytest.mark.slow)])
 def test_serve_fails_when_a_replacement_cannot_start(home, tmp_path, monkeypatch, damage):
     (packages := tmp_path / "packages").mkdir()
     monkeypatch.setenv("PYTHONPATH", str(packages))
@@ -31,6 +31,7 @@ def test_serve_fails_when_a_replacement_cannot_start(home, tmp_path, monkeypatch
     assert "replacement did not start" in service.log.read_text()
 
 
+@pytest.mark.slow
 def test_a_replacement_that_is_killed_is_replaced_and_a_stop_is_no_failure(home):
     def kill_the_next(previous):
         (worker,) = eventually(lambda: [each for each in workers(service) if each != previous])

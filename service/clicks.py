@@ -12,7 +12,7 @@ from ..model.log_copies import visitor_keys
 from .schemas import ClickRequest, EventType
 
 # A session keeps this many of its newest events. Repeated event ids are found among these.
-MAX_SESSION_LENGTH = 1_000
+MAX_SESSION_LENGTH, MAX_SESSION_BYTES = 1_000, 2**20
 
 
 class Click(NamedTuple):

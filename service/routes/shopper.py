@@ -39,7 +39,8 @@ async def click(
 ) -> JsonReply:
     """Store a click. The reply comes once it is stored; with `k`, it holds the recommendations too."""
     question = _session_question(request, options, session_id) if options.k else None
-    job = await worker.batcher.submit(NewClick.of(session_id, body), question, request_bytes(request.scope))
+    new_click = NewClick.of(session_id, body, trusted=request.app.state.access.is_admin(request.scope))
+    job = await worker.batcher.submit(new_click, question, request_bytes(request.scope))
     assert job.appended is not None
     known = body.item_id in worker.recommender.catalogue.rows
     if not known:

@@ -13,7 +13,7 @@ import orjson
 from redis import exceptions
 
 from ...model.errors import PasbrError
-from ..clicks import MAX_SESSION_LENGTH, NewClick
+from ..clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from ..countdown import Countdown
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
@@ -65,7 +65,7 @@ class RedisStore:
         self._turns = asyncio.Semaphore(MAX_CONNECTIONS)
         self._had_trouble = False
         self._timeout = settings.store_timeout
-        self._limits = MAX_SESSION_LENGTH, round(settings.session_ttl * 1000)
+        self._limits = MAX_SESSION_LENGTH, MAX_SESSION_BYTES, round(settings.session_ttl * 1000)
         self._prefix = settings.redis_prefix
         self._edits = f"{self._prefix}:{{catalogue}}:edits"
         self._changes = f"{self._prefix}:{{catalogue}}:changes"

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from ...model.edits import newer_fields
 from ...model.errors import PasbrError
-from ..clicks import MAX_SESSION_LENGTH, NewClick, session_length
+from ..clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, session_length
 from ..countdown import STEPS
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
@@ -128,9 +128,9 @@ class SqliteStore:
         (session,) = self._read([click.session_id], now)
         if click.marker in session:
             return Appended(session, duplicate=click.has_event_id)
-        if session_length(session) >= MAX_SESSION_LENGTH:
-            session = session[session.index(b"\n", 1) :]
         session += click.line
+        while session_length(session) > MAX_SESSION_LENGTH or len(session) > MAX_SESSION_BYTES:
+            session = session[session.index(b"\n", 1) :]
         self._database.execute(
             "INSERT INTO sessions VALUES (?, ?, ?) "
             "ON CONFLICT (id) DO UPDATE SET clicks = excluded.clicks, expires = excluded.expires",

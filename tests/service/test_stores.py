@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from pasbr.model.errors import PasbrError
-from pasbr.service.clicks import MAX_SESSION_LENGTH, NewClick, parse_session
+from pasbr.service.clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, parse_session
 from pasbr.service.schemas import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores import open_store
@@ -73,6 +73,15 @@ async def test_a_session_keeps_its_newest_clicks(connect):
     for first in range(0, MAX_SESSION_LENGTH + 100, 100):
         await store.exchange([click("a", str(number)) for number in range(first, first + 100)], [])
     assert await items_of(store, "a") == [[str(number) for number in range(100, MAX_SESSION_LENGTH + 100)]]
+
+
+async def test_a_session_is_bounded_in_bytes_too(connect):
+    store, wide = connect(), "\x00" * 250  # six bytes each, in JSON
+    for number in range(240):
+        item_id = f"{wide}{number}"
+        (result,), _ = await store.exchange([click("a", item_id, event_id=item_id, category=wide)], [])
+    assert MAX_SESSION_BYTES - 5000 < len(result.session) <= MAX_SESSION_BYTES
+    assert parse_session(result.session)[-1].item_id == item_id
 
 
 async def test_a_session_expires_unless_a_click_renews_it(connect):

@@ -65,6 +65,10 @@ class Manifest(BaseModel):
     demo: bool = False
     model: ModelConfig
     training: dict[str, Any]
+    # The settings that the user gave, which no rule may change. None in a manifest that records neither this
+    # nor whether the categories' vectors were centred.
+    chosen: list[str] | None = None
+    centred: bool = False
     data: dict[str, Any]
     metrics: dict[str, Any]
     contexts: dict[str, Any] = {}

@@ -22,9 +22,8 @@ class ModelConfig(BaseModel):
     neighbour_weight: float = Field(default=0.5, ge=0, le=10)  # on the bonus of neighbours.py
     repeat_shift: float = Field(default=0.5, ge=-10, le=10)  # added to the repeat bonus, except in training
     price_fit: bool = True
-    # A factor on price_fit in the categories that a session has visited, except in training. The likeliest
-    # next clicks stray further from a shopper's prices than a list of recommendations should.
-    price_emphasis: float = Field(default=1.5, ge=0, le=10)
+    # A factor on price_fit in the categories that a session has visited, except in training.
+    price_emphasis: float = Field(default=1.0, ge=0, le=10)
     # The paper's three ablations.
     price: bool = True
     intent: bool = True

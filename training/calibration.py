@@ -1,4 +1,4 @@
-"""Four weights that only sessions which a model has not seen can tell."""
+"""Five weights that only sessions which a model has not seen can tell."""
 
 from dataclasses import replace
 
@@ -8,16 +8,18 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ..model.catalogue import is_readable
+from ..model.features import Candidates, ItemFeatures
 from ..model.neighbours import no_neighbours
 from ..model.network import Network
-from ..model.trained import TrainedModel
+from ..model.tolerance import PriceFit
+from ..model.trained import TrainedModel, as_tensors
 from .batches import key_matrix
 from .evaluation import PREFIXES_AT_ONCE, Samples, bonuses_for, network_scorer
 from .item_history import trends, with_trends
 from .log import Sessions
-from .settings import Settings
+from .settings import PRESETS, Settings
 
-WEIGHTS = ("trend", "repeat_shift", "novelty", "neighbour_weight")
+WEIGHTS = ("trend", "repeat_shift", "novelty", "neighbour_weight", "price_emphasis")
 # Small changes to the scores only reorder items that were near the top already.
 CONTENDERS = 64
 # Pulls each weight to its default, about as hard as a few hundred samples would.
@@ -28,11 +30,30 @@ TREND_KEPT = 0.75
 MAX_NOVELTY = 0.5
 
 
+@torch.no_grad()
+def _visited_price_fits(
+    network: Network, features: ItemFeatures[torch.Tensor], keys: np.ndarray, items: np.ndarray
+) -> np.ndarray:
+    """What each prefix's items gain in score for each unit of `price_emphasis`."""
+    if network.head.price_fit is None:
+        return np.zeros(items.shape, np.float32)
+    device = features.own.device
+    plain = PriceFit().to(device)
+    plain.load_state_dict(network.head.price_fit.state_dict())
+    encoding, rows = (
+        network(torch.as_tensor(keys, device=device), features),
+        torch.as_tensor(items, device=device),
+    )
+    candidates = Candidates(torch.empty(0), features.category[rows], features.rank[rows])
+    return (plain(encoding, candidates) * encoding.visited.gather(1, candidates.categories)).cpu().numpy()
+
+
 def _contests(model: TrainedModel, older: Sessions, held_out: Sessions) -> tuple[np.ndarray, np.ndarray]:
     """For the samples whose target is a contender: each one's score and the terms of WEIGHTS, and which it is."""
     features = model.catalogue.features(model.own)
     samples = Samples.of(held_out, is_readable(features), model.network.config.max_clicks)
     scorer, trend = network_scorer(model, features), trends(older, len(model.catalogue))
+    tensors = as_tensors(features, next(model.network.parameters()).device)
     is_new = ~np.asarray(model.own.any(axis=1))
     size = min(CONTENDERS, len(model.catalogue))
     terms = np.zeros((len(samples), size, 1 + len(WEIGHTS)), np.float32)
@@ -46,7 +67,8 @@ def _contests(model: TrainedModel, older: Sessions, held_out: Sessions) -> tuple
         is_repeat = (items[:, :, None] == keys[:, None]).any(2)
         near, values = bonuses_for(model, keys)
         bonuses = ((items[:, :, None] == near[:, None]) * values[:, None]).sum(2)
-        terms[chosen] = np.stack([scores, trend[items], is_repeat, is_new[items], bonuses], 2)
+        price_fits = _visited_price_fits(model.network, tensors, keys, items)
+        terms[chosen] = np.stack([scores, trend[items], is_repeat, is_new[items], bonuses, price_fits], 2)
         is_target[chosen] = items == samples.targets[chosen, None]
     return terms[is_target.any(1)], is_target[is_target.any(1)]
 
@@ -72,15 +94,26 @@ def calibrated(
     terms, is_target = _contests(model, older, held_out)
     # The others must suit a weight that the user has set, and not the value that it would have had.
     terms[:, :, 1:] *= [key not in settings.chosen for key in WEIGHTS]
-    trend, shift, novelty, neighbours = likeliest_changes(terms, is_target).tolist()
+    trend, shift, novelty, neighbours, emphasis = likeliest_changes(terms, is_target).tolist()
     fitted = {
         "trend": TREND_KEPT * max(0.0, settings.fit.trend + trend),
         "repeat_shift": settings.model.repeat_shift + shift,
         "novelty": min(MAX_NOVELTY, settings.fit.novelty + novelty),
         "neighbour_weight": max(0.0, settings.model.neighbour_weight + neighbours),
+        "price_emphasis": max(0.0, settings.model.price_emphasis + emphasis),
     }
-    settings = settings.adapted({key: round(value, 2) for key, value in fitted.items()})
+    settings = settings.adapted(
+        {key: round(float(np.clip(value, -10, 10)), 2) for key, value in fitted.items()}
+    )
     return reweighted(model, settings, older), settings
+
+
+def before_calibration(settings: Settings) -> Settings:
+    """Fitted weights as the start of another fit, which cuts the trend again and needs a neighbour table."""
+    neighbours = settings.model.neighbour_weight or PRESETS["default"].model.neighbour_weight
+    return settings.adapted(
+        {"trend": min(10, settings.fit.trend / TREND_KEPT), "neighbour_weight": neighbours}
+    )
 
 
 def reweighted(model: TrainedModel, settings: Settings, sessions: Sessions) -> TrainedModel:

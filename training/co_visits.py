@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ..model.contexts.runs import pieces, places_in_groups
 from ..model.neighbours import ENTRY, NEIGHBOURS
+from .evidence import first_clicks, next_repeats, session_numbers
 from .log import Sessions
 
 # Only the newest events are counted, which bounds the memory that a huge log needs.
@@ -24,15 +25,20 @@ SOURCE_POWER, TARGET_POWER, PRIOR_SHARE = 0.6, 0.4, 0.2
 def _transitions(
     sessions: Sessions, item_count: int, max_distance: int, weigh: Callable[[int, np.ndarray], np.ndarray]
 ) -> sparse.csr_array:
-    """From each item to the others that followed it in a session. `weigh` gets a distance and ages from 0 to 1."""
+    """From each item to the others that followed it in a session. `weigh` gets a distance and ages from 0 to 1.
+
+    A session counts once for a pair: at its first click on the second item, from the nearest on the other.
+    """
     oldest = int(sessions.offsets.searchsorted(len(sessions.items) - MAX_EVENTS))
     sessions = sessions.between(min(oldest, len(sessions) - 1), len(sessions))
-    items, session_of = sessions.items, np.repeat(np.arange(len(sessions)), sessions.lengths)
+    items, session_of = sessions.items, session_numbers(sessions)
+    is_first, repeats = first_clicks(sessions), next_repeats(sessions)
     ages = np.linspace(1, 0, len(items), dtype=np.float32)
     counts = sparse.csr_array((item_count, item_count), dtype=np.float32)
     for distance in range(1, max_distance + 1):
         earlier, later = items[:-distance], items[distance:]
-        paired = (session_of[:-distance] == session_of[distance:]) & (earlier != later)
+        paired = (session_of[:-distance] == session_of[distance:]) & is_first[distance:]
+        paired &= repeats[:-distance] > np.arange(distance, len(items))
         weights = weigh(distance, ages[distance:][paired])
         counts += sparse.csr_array((weights, (earlier[paired], later[paired])), shape=counts.shape)
     return counts

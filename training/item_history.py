@@ -4,25 +4,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.embedding import TREND_WEIGHT
+from .evidence import first_clicks
 from .log import Sessions
 from .settings import FitConfig
 
 # As shares of the log's events, since many logs have no times.
 HALF_LIVES = (0.12, 0.015)
-PRIOR_CLICKS = 0.5
+PRIOR_SESSIONS = 0.5
 MAX_TREND = 3.0
-SESSIONS_AT_ONCE = 100_000  # bounds the memory that a huge log needs
+NEARBY_SESSIONS = 1_000
 
 
 def session_counts(sessions: Sessions, item_count: int) -> NDArray[np.int64]:
     """How many sessions of two clicks or more have each item."""
-    counts = np.zeros(item_count, np.int64)
-    for first in range(0, len(sessions), SESSIONS_AT_ONCE):
-        some = sessions.between(first, first + SESSIONS_AT_ONCE)
-        pairs = np.repeat(np.arange(len(some)) * item_count, some.lengths) + some.items
-        items = np.unique(pairs[np.repeat(some.lengths > 1, some.lengths)]) % item_count
-        counts += np.bincount(items, minlength=item_count)
-    return counts
+    counts = first_clicks(sessions) & np.repeat(sessions.lengths > 1, sessions.lengths)
+    return np.bincount(sessions.items[counts], minlength=item_count)
 
 
 def trust(counts: NDArray[np.int64], shrinkage: float) -> NDArray[np.float32]:
@@ -33,15 +29,34 @@ def trust(counts: NDArray[np.int64], shrinkage: float) -> NDArray[np.float32]:
     return (counts / (counts + shrinkage)).astype(np.float32)
 
 
+def _votes(sessions: Sessions) -> NDArray[np.float32]:
+    """What each event counts for a trend. Nearby sessions that reach an item from the same one share a vote.
+
+    A trend lifts an item in every list, and those sessions speak for one list only.
+    """
+    votes = np.zeros(len(sessions.items), np.float32)
+    for end in range(len(sessions), 0, -NEARBY_SESSIONS):
+        first = max(0, end - NEARBY_SESSIONS)
+        some = sessions.between(first, end)
+        # A session's first click goes with its second.
+        others = np.roll(some.items, 1)
+        others[some.offsets[:-1]] = some.items[some.offsets[:-1] + (some.lengths > 1)]
+        events = np.flatnonzero(first_clicks(some))
+        keys = some.items[events].astype(np.int64) << 32 | others[events]
+        _, alike, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        votes[sessions.offsets[first] + events] = 1 / sizes[alike]
+    return votes
+
+
 def trends(sessions: Sessions, item_count: int) -> NDArray[np.float32]:
-    """The log of each item's recent clicks over what its share of the whole log would give; 0 without any."""
-    ages = np.linspace(1, 0, len(sessions.items), dtype=np.float32)
-    clicks = np.bincount(sessions.items, minlength=item_count)
+    """The log of each item's recent sessions over what its share of the whole log would give; 0 without any."""
+    votes = _votes(sessions)
+    ages = 1 - votes.cumsum(dtype=np.float64) / votes.sum(dtype=np.float64)
+    counts = np.bincount(sessions.items, votes, item_count)
     ratios = []
     for half_life in HALF_LIVES:
-        weights = np.exp2(-ages / half_life)
-        recent = np.bincount(sessions.items, weights, item_count)
-        ratios.append((recent + PRIOR_CLICKS) / (clicks * weights.mean() + PRIOR_CLICKS))
+        recent = np.bincount(sessions.items, votes * np.exp2(-ages / half_life), item_count)
+        ratios.append((recent + PRIOR_SESSIONS) / (counts * recent.sum() / counts.sum() + PRIOR_SESSIONS))
     return np.log(ratios).mean(axis=0).clip(-MAX_TREND, MAX_TREND).astype(np.float32)
 
 

@@ -12,9 +12,10 @@ from ..model.catalogue import Catalogue
 from ..model.errors import PasbrError
 from ..model.home import Home
 from ..model.trained import TrainedModel
-from .centring import centred
+from .centring import centred, is_dense
 from .checkpoints import Checkpoints
-from .gate.judging import judge
+from .evidence import with_next_clicks
+from .gate.judging import judge, with_learning_checked
 from .gate.overlap import incumbent_for
 from .gate.rules import records_of
 from .kept_log import keep_log
@@ -70,6 +71,8 @@ def train_version(
     if not catalogue.offered[log.sessions.items].any():
         raise PasbrError("None of the log's items is available in the items file. Do they use the same ids?")
     settings = settings_for(preset, log.sessions.sample_count, catalogue.scale.has_prices, changes)
+    learned = with_next_clicks(log)
+    sessions = learned.sessions
     with training_turn(home, console):
         # Before the long work, so that a visitor who is forgotten meanwhile does not come back with the copy.
         name, started = keep_log(home, log), time.time()
@@ -77,20 +80,20 @@ def train_version(
             home, "train", [name, log.items.fields, repr(settings.model), repr(settings.fit), device.type]
         )
         with training_progress(console) as progress:
-            model, validation = validate_and_fit(
-                log.sessions, catalogue, settings, device, progress, checkpoints
-            )
-        settings = validation.settings if validation else for_sessions(settings, log.sessions)
-        model = centred(model, log.sessions)
+            model, validation = validate_and_fit(sessions, catalogue, settings, device, progress, checkpoints)
+        settings = validation.settings if validation else for_sessions(settings, sessions)
+        model, is_centred = centred(model, sessions), is_dense(model, sessions)
         with console.status("Judging the model"):
             metrics = assess(validation) if validation else {}
-            verdict, live = _verdict(home, log, model, validation)
+            verdict, live = _verdict(home, learned, model, validation)
+        verdict = with_learning_checked(verdict, sessions.sample_count, metrics, {}, live and live.manifest)
         since = _since(live, time.time())
         lineage = Lineage(log=name, logged=started, records=records_of(metrics), since=since, until=since)
         training = {"preset": preset} | settings.fit.model_dump()
-        manifest = write_version(
-            home, Candidate(model, log, training, metrics, lineage, verdict, demo), console
+        candidate = Candidate(
+            model, log, training, metrics, lineage, verdict, demo, settings.chosen, is_centred
         )
+        manifest = write_version(home, candidate, console)
         checkpoints.clear()
         print_assessment(metrics, console)
         release(home, manifest, console, override=promote)

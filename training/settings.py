@@ -25,7 +25,7 @@ class FitConfig(BaseModel):
     recency: float = Field(default=2.0, ge=0)  # how strongly newer samples come last in an epoch
     smoothed_start: float = Field(default=1.0, ge=0)  # the length of the co-visit part of a starting vector
     shrinkage: float = Field(default=2.0, ge=0)  # an item's own vector counts half at this many sessions
-    trend: float = Field(default=0.6, ge=0, le=10)  # the score for each e-fold rise in an item's clicks
+    trend: float = Field(default=0.6, ge=0, le=10)  # the score for each e-fold rise in an item's sessions
     novelty: float = Field(default=0.0, ge=-10, le=10)  # the score for an item that training never saw
     neighbour_pull: float = Field(
         default=0.0, ge=0, le=10
@@ -37,6 +37,10 @@ class Settings:
     model: ModelConfig
     fit: FitConfig
     chosen: frozenset[str] = field(default=frozenset(), compare=False)  # the keys that the user set
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.model.model_dump() | self.fit.model_dump()
 
     def adapted(self, changes: Mapping[str, Any]) -> "Settings":
         """With the changes that a rule or validation asks for, but for keys that the user set."""
@@ -98,11 +102,15 @@ BY_DENSITY = {
 
 def settings_for(preset: str, samples: int, has_prices: bool, changes: Mapping[str, Any]) -> Settings:
     """The preset, fitted to the size of the log, under the user's changes."""
-    fitted: dict[str, Any] = {} if has_prices else {"price_fit": False}
+    return for_log(PRESETS[preset].changed(changes), preset, samples, has_prices)
+
+
+def for_log(settings: Settings, preset: str, samples: int, has_prices: bool) -> Settings:
+    fitted: dict[str, Any] = {"price_fit": has_prices and PRESETS[preset].model.price_fit}
     if preset == "default":
         # A small log still needs a few hundred steps.
         fitted["batch_size"] = min(1024, max(32, 2 ** (samples // 300).bit_length()))
-    return PRESETS[preset].changed(changes).adapted(fitted)
+    return settings.adapted(fitted)
 
 
 def for_density(settings: Settings, samples_per_item: float) -> Settings:

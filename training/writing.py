@@ -28,6 +28,8 @@ class Candidate:
     lineage: Lineage
     verdict: Verdict  # on its figures; its files are checked once they are written
     demo: bool
+    chosen: frozenset[str]
+    centred: bool
 
 
 def training_progress(console: Console) -> Progress:
@@ -55,6 +57,8 @@ def write_version(home: Home, candidate: Candidate, console: Console) -> Manifes
             demo=candidate.demo,
             model=candidate.model.network.config,
             training=candidate.training,
+            chosen=sorted(candidate.chosen),
+            centred=candidate.centred,
             data=log.summary,
             metrics=candidate.metrics,
             contexts=mine_into(folder, log),

@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import io
 import shutil
@@ -8,9 +9,14 @@ import torch
 from rich.console import Console
 
 from pasbr.model.home import Home
+from pasbr.service.archiving.archiver import bring_home_up_to_date, open_archiver
+from pasbr.service.clicks import NewClick
+from pasbr.service.schemas import ClickRequest
+from pasbr.service.settings import ServiceSettings
 from pasbr.training import writing
 from pasbr.training.pipeline import train_version
 from pasbr.training.reading import read_log
+from pasbr.training.retraining.schedule import retrain_once
 
 ITEMS = 120
 SETTINGS = {"epochs": 3, "width": 16, "layers": 1, "batch_size": 64, "learning_rate": 0.02}
@@ -38,6 +44,21 @@ class SmallShop:
         path.unlink()
         options = {"device": torch.device("cpu"), "console": self.console, "promote": promote}
         return train_version(log, self.home, preset="default", changes=SETTINGS | changes, **options)
+
+    def click(self, rows):
+        async def store():
+            async with open_archiver(ServiceSettings(home=self.home.path)) as archiver:
+                await archiver.store.exchange(
+                    [NewClick.of(s, ClickRequest(item_id=item)) for s, item in rows], []
+                )
+
+        asyncio.run(store())
+
+    def retrain(self):
+        """The versions that it adds."""
+        before, settings = self.home.versions(), ServiceSettings(home=self.home.path)
+        retrain_once(self.home, lambda: bring_home_up_to_date(settings), "cpu", self.console, promote=False)
+        return [manifest for manifest in self.home.manifests() if manifest.version not in before]
 
 
 @pytest.fixture(scope="session")

@@ -61,13 +61,39 @@ def test_a_pin_holds_until_it_is_overridden(small_shop):
     assert not forced.gate.passed and home.live_version() == forced.version
 
 
-def test_any_sound_model_replaces_a_demo(small_shop, monkeypatch):
+def test_a_small_shops_sound_model_replaces_a_demo(small_shop, monkeypatch):
     home = small_shop.home
     home.promote(copy_version(home, demo=True))
     with monkeypatch.context() as patch, pytest.raises(PasbrError, match="A fault"):
         patch.setattr(writing, "faults", lambda *_: ["A fault."])
-        small_shop.train(small_shop.rows(5))
-    assert small_shop.train(small_shop.rows(5)).version == home.live_version()
+        small_shop.train(small_shop.rows(40))
+    assert small_shop.train(small_shop.rows(40)).version == home.live_version()
+
+
+THREE_CLICKS = [("s", "a"), ("s", "b"), ("s", "c")]
+
+
+@pytest.mark.parametrize("is_tiny", [True, False], ids=["three clicks", "shuffled"])
+def test_a_model_that_has_learned_nothing_does_not_replace_a_demo(small_shop, is_tiny):
+    home, demo = small_shop.home, copy_version(small_shop.home, demo=True)
+    home.promote(demo)
+    with pytest.raises(PasbrError, match="learned nothing"):
+        small_shop.train(THREE_CLICKS if is_tiny else shuffled(small_shop.rows()))
+    assert home.live_version() == demo
+    assert small_shop.train(THREE_CLICKS, promote=True).version == home.live_version()
+
+
+def test_a_first_model_goes_live_and_is_told_that_it_has_learned_nothing(small_shop):
+    shutil.rmtree(small_shop.home.path)
+    for rows in THREE_CLICKS, small_shop.rows(5):
+        assert small_shop.train(rows).version == small_shop.home.live_version()
+    assert small_shop.output.getvalue().count("It has learned nothing") == 2
+
+
+def test_a_log_that_ends_in_a_burst_must_serve_older_traffic_no_worse(small_shop):
+    burst = [(f"burst-{n}", item) for n in range(400) for item in (f"i{n % 3}", *["i60"] * 2)]
+    with pytest.raises(PasbrError, match="older sessions"):
+        small_shop.train([*small_shop.rows(), *burst], recency=20, epochs=1, trend=10)
 
 
 def test_bad_weights_and_a_wrong_export_are_found(trained_small_shop, tmp_path):

@@ -1,38 +1,18 @@
-import asyncio
 import threading
 
 import numpy as np
 import pytest
 
 from pasbr.model.errors import PasbrError
-from pasbr.service.archiving.archiver import bring_home_up_to_date, open_archiver
-from pasbr.service.clicks import NewClick
-from pasbr.service.schemas import ClickRequest
+from pasbr.service.archiving.archiver import bring_home_up_to_date
 from pasbr.service.settings import ServiceSettings
 from pasbr.training import validation
 from pasbr.training.checkpoints import Checkpoints
 from pasbr.training.releasing import training_turn
 from pasbr.training.retraining import run, schedule
-from pasbr.training.retraining.schedule import parse_interval, repeat, retrain_once
+from pasbr.training.retraining.schedule import parse_interval, repeat
 from support.processes import eventually
 from support.versions import copy_version
-
-
-def click(shop, rows):
-    async def store():
-        async with open_archiver(ServiceSettings(home=shop.home.path)) as archiver:
-            await archiver.store.exchange(
-                [NewClick.of(s, ClickRequest(item_id=item)) for s, item in rows], []
-            )
-
-    asyncio.run(store())
-
-
-def retrain(shop):
-    """The versions that it adds."""
-    before, settings = shop.home.versions(), ServiceSettings(home=shop.home.path)
-    retrain_once(shop.home, lambda: bring_home_up_to_date(settings), "cpu", shop.console, promote=False)
-    return [manifest for manifest in shop.home.manifests() if manifest.version not in before]
 
 
 def interrupt_at_save(patch, number):
@@ -50,41 +30,41 @@ def interrupt_at_save(patch, number):
 
 def test_it_follows_a_change_of_taste_and_then_has_nothing_to_do(small_shop):
     home, first = small_shop.home, small_shop.home.live_version()
-    click(small_shop, [("one-click", "i1")])
-    assert retrain(small_shop) == []
+    small_shop.click([("one-click", "i1")])
+    assert small_shop.retrain() == []
     # The very newest sessions, which the gate holds out, are the only ones to have this item.
-    click(small_shop, small_shop.rows(400, seed=1, stride=7))
+    small_shop.click(small_shop.rows(400, seed=1, stride=7))
     bring_home_up_to_date(ServiceSettings(home=home.path))
-    click(small_shop, [(f"last-{number}", item) for number in range(5) for item in ("i1", "newest")])
-    (new,) = retrain(small_shop)
+    small_shop.click([(f"last-{number}", item) for number in range(5) for item in ("i1", "newest")])
+    (new,) = small_shop.retrain()
     assert home.live_version() == new.version and new.lineage.parent == first
     assert new.gate.figures["candidate"]["hr@20"] > new.gate.figures["live"]["hr@20"] + 10
     bundle = home.open()
     assert bundle.own_vectors()[bundle.catalogue.rows["newest"]].any()
-    assert retrain(small_shop) == []
+    assert small_shop.retrain() == []
     home.roll_back()
-    assert retrain(small_shop) == [] and home.live_version() == first
+    assert small_shop.retrain() == [] and home.live_version() == first
 
 
 def test_scrambled_clicks_are_not_promoted(small_shop):
     good, random = small_shop.home.live_version(), np.random.default_rng(0)
-    click(small_shop, [(f"bot-{number // 4}", f"i{random.integers(120)}") for number in range(2400)])
+    small_shop.click([(f"bot-{number // 4}", f"i{random.integers(120)}") for number in range(2400)])
     with pytest.raises(PasbrError, match="popularity"):
-        retrain(small_shop)
-    assert small_shop.home.live_version() == good and retrain(small_shop) == []
+        small_shop.retrain()
+    assert small_shop.home.live_version() == good and small_shop.retrain() == []
 
 
 def test_a_version_that_went_live_meanwhile_is_not_replaced(small_shop, monkeypatch):
     home, write = small_shop.home, run.write_version
     chosen = copy_version(home)
     monkeypatch.setattr(run, "write_version", lambda *arguments: home.promote(chosen) or write(*arguments))
-    click(small_shop, small_shop.rows(20, seed=1))
-    (new,) = retrain(small_shop)
+    small_shop.click(small_shop.rows(20, seed=1))
+    (new,) = small_shop.retrain()
     assert new.gate.passed and home.live_version() == chosen
 
 
 def test_a_second_run_waits_for_the_first(small_shop):
-    second = threading.Thread(target=retrain, args=[small_shop])
+    second = threading.Thread(target=small_shop.retrain)
     with training_turn(small_shop.home, small_shop.console):
         second.start()
         eventually(lambda: "Waiting" in small_shop.output.getvalue())
@@ -109,12 +89,12 @@ def test_interrupted_training_ends_with_the_very_same_weights(small_shop, monkey
 
 
 def test_an_interrupted_retraining_resumes_and_then_takes_the_clicks_since(small_shop, monkeypatch):
-    click(small_shop, small_shop.rows(20, seed=1))
+    small_shop.click(small_shop.rows(20, seed=1))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt_at_save(patch, 10)
-        retrain(small_shop)
-    click(small_shop, small_shop.rows(7, seed=2))
-    assert [manifest.data["new_sessions"] for manifest in retrain(small_shop)] == [20, 7]
+        small_shop.retrain()
+    small_shop.click(small_shop.rows(7, seed=2))
+    assert [manifest.data["new_sessions"] for manifest in small_shop.retrain()] == [20, 7]
     assert small_shop.output.getvalue().count("resuming") == 1
 
 

@@ -13,7 +13,7 @@ from pasbr.model.neighbours import no_neighbours
 from pasbr.model.network import Network
 from pasbr.model.trained import TrainedModel, as_tensors
 from pasbr.training.batches import Batches
-from pasbr.training.centring import centred
+from pasbr.training.centring import centred, uncentred
 from pasbr.training.evaluation import MISS, Samples, rank_log, rank_samples, rank_sessions
 from pasbr.training.log import Log, Sessions
 from pasbr.training.metrics import metrics
@@ -135,3 +135,4 @@ def test_centring_keeps_every_trained_vector_and_puts_a_new_item_among_its_categ
     )
     torch.testing.assert_close(after[:40], before[:40])
     assert ((after[0:40:2] @ after[40]) > (before[0:40:2] @ before[40])).all()
+    np.testing.assert_allclose(uncentred(centred(model, planted(1000, 0))).own, own, atol=1e-6)

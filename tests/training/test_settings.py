@@ -79,9 +79,33 @@ def test_an_item_counts_once_a_session_and_not_for_a_lone_click():
 
 
 def test_trends_tell_rising_from_steady_and_fading():
-    fading, rising, steady, unseen = trends(sessions_of([[0, 2]] * 500 + [[1, 2]] * 500), 4)
+    lists = [[other, int(other >= 504), other + 1000, 2] for other in range(4, 1004)]
+    fading, rising, steady, unseen = trends(sessions_of(lists), 2004)[:4]
     assert fading < -2 and unseen == 0
     assert (rising, steady) == pytest.approx((np.log(2), 0), abs=0.05)
+
+
+def test_a_session_counts_once_for_a_pair_and_for_a_trend():
+    once, often = (sessions_of([[2, 3]] * 20 + [[0, 1] * times]) for times in (1, 4))
+    assert (co_visits(often, 4, 20) != co_visits(once, 4, 20)).nnz == 0
+    assert trends(often, 4) == pytest.approx(trends(once, 4))
+
+
+def test_held_out_sessions_decide_the_price_emphasis():
+    """Shoppers have always kept to their price. Either the newest still do, or they do not."""
+    catalogue = Catalogue(ItemTable(CATALOGUE.items.ids, {"price": [*range(1, 42)], "category": ["a"] * 41}))
+    random = np.random.default_rng(0)
+    near = (random.integers(41, size=(3000, 1)) + random.integers(-2, 3, (3000, 2))).clip(0, 40)
+    far = np.r_[near[:2700], random.integers(41, size=(300, 2))]
+
+    def emphasis(clicks, **changes):
+        settings = settings_for("default", 3000, True, SMALL | changes)
+        return validate(
+            sessions_of(clicks), catalogue, settings, CPU, QUIET
+        ).model.network.config.price_emphasis
+
+    assert emphasis(far) < PRESETS["default"].model.price_emphasis == 1 < emphasis(near)
+    assert emphasis(far, price_emphasis=1.5) == 1.5
 
 
 def test_calibration_finds_planted_weights_under_overconfident_scores():

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...model.contexts.steps import lengths_of
 from ...model.contexts.stored import Contexts, ItemFigures, PatternTable
+from ..evidence import only
 from ..log import Log
 from .aggregation import aggregate
 from .hypergraph import build_hypergraph
@@ -26,7 +27,16 @@ def mine_into(folder: Path, log: Log) -> dict[str, Any]:
     return contexts.summary
 
 
+def _without_lone_clicks(log: Log) -> Log:
+    """A sequence of one event holds no pattern, and a crawler's would crowd out those that do."""
+    is_kept = log.sessions.lengths > 1
+    if log.users is not None:
+        is_kept |= (log.users >= 0) & (np.bincount(log.users + 1)[log.users + 1] > 1)
+    return only(log, is_kept) if is_kept.any() else log
+
+
 def mine(log: Log, limits: Limits | None = None) -> Contexts:
+    log = _without_lone_clicks(log)
     limits = limits or Limits.for_events(len(log.sessions.items))
     caps: list[str] = []
     database = weighted_sequences(log, MAX_EVENTS, limits.sequence_items, caps)
@@ -62,7 +72,7 @@ def contexts_of(
         table,
         continuations(kept, links),
         communities,
-        ItemFigures(trends(database, len(log.items))),
+        ItemFigures(trends(database, log)),
         segments,
         segment_names,
         database.element_size,

@@ -3,18 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..log import Log
 from ..popularity import HALF_LIFE
-from .sequences import Sequences
+from .sequences import Sequences, sessions_of
 
-DOUBT = 5.0  # in recent events
+DOUBT = 5.0  # in recent sessions
 # So that a trend reorders what the patterns offer, and does not overrule them.
 MAX_FACTOR = 3.0
 
 
-def trends(database: Sequences, item_count: int) -> NDArray[np.float32]:
-    events = database.events
+def trends(database: Sequences, log: Log) -> NDArray[np.float32]:
+    """A session counts once for an item."""
+    entries = np.unique(sessions_of(log, database.events) << 32 | database.items, return_index=True)[1]
+    events, items, item_count = database.events[entries], database.items[entries], len(log.items)
     ages = (events.max() - events) / (np.ptp(events) + 1)
     recency = 0.5 ** (ages / HALF_LIFE)
-    lately = np.bincount(database.items, recency, item_count)
-    expected = np.bincount(database.items, minlength=item_count) * recency.mean()
+    lately = np.bincount(items, recency, item_count)
+    expected = np.bincount(items, minlength=item_count) * recency.mean()
     return ((lately + DOUBT) / (expected + DOUBT)).clip(1 / MAX_FACTOR, MAX_FACTOR).astype(np.float32)

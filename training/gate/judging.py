@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.bundle import Record, Verdict
+from ...model.bundle import Manifest, Record, Verdict
 from ...model.trained import TrainedModel
 from ..baselines import rank_by_popularity
 from ..evaluation import Ranking, rank_log, rank_sessions
-from ..log import Log
+from ..item_history import session_counts
+from ..log import Log, Sessions
 from ..metrics import metrics
 from ..validation import Validation
 from . import rules
@@ -19,6 +21,8 @@ from .rules import Scored
 
 # For the checks on sessions that have been trained on, which only look for gross faults.
 CHECKED_SAMPLES = 4_000
+# What follows an item may rightly change once it has this many new sessions for each older one.
+CHANGED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,9 @@ class Incumbent:
     records: Mapping[str, Record]
     known: Log  # the newest sessions that it was trained on
     is_unseen: NDArray[np.bool_]  # for each of the candidate's held-out sessions
+    # The candidate's sessions: the ordinary traffic, and what came after it.
+    older: Sessions
+    newer: Sessions
 
 
 def _scored(ranking: Ranking) -> Scored:
@@ -103,9 +110,68 @@ def _hold_to_records(final: TrainedModel, validation: Validation | None, incumbe
     return Verdict(passed=not reasons, reasons=reasons or [grounds], against=incumbent.version)
 
 
+def _with_older_traffic(verdict: Verdict, final: TrainedModel, incumbent: Incumbent) -> Verdict:
+    """The newest sessions may be one burst, so the lists that they have little to do with must be no worse."""
+    older, count = incumbent.older, len(final.catalogue)
+    if not older.sample_count:
+        return verdict
+    is_steady = session_counts(incumbent.newer, count) < CHANGED_SHARE * session_counts(older, count)
+    spread = older.select(np.arange(0, len(older), max(1, older.sample_count // CHECKED_SAMPLES)))
+    ranking = rank_sessions(final, spread)
+    is_last = np.zeros(len(spread.items), bool)
+    is_last[spread.offsets[1:] - 1] = True
+    chosen = is_steady[spread.items[~is_last]]  # by each prefix's last click
+    candidate = _scored(ranking).only(chosen)
+    if candidate.session_count < rules.MIN_COMPARED_SESSIONS:
+        return _extended(
+            verdict, "Too few older sessions are on items that the new ones left alone to compare."
+        )
+    # Both neighbour tables hold these very sessions, so the greater weight on its table would win.
+    live = _scored(incumbent.rival.rank(spread, final.network.config.neighbour_weight)).only(chosen)
+    where = f"{candidate.session_count:,} older sessions"
+    figures = {"older": {"candidate": metrics(candidate.ranks), "live": metrics(live.ranks)}}
+    verdict = verdict.model_copy(update={"figures": verdict.figures | figures})
+    if reasons := list(rules.worse_than(candidate, live, rules.CLOSE, "the live model", where)):
+        return _extended(verdict, *reasons, fails=True)
+    return _extended(
+        verdict,
+        f"Older traffic is served no worse: on {where}, its HR@20 is {candidate.mean('hr@20'):.1f} and the "
+        f"live model's {live.mean('hr@20'):.1f}.",
+    )
+
+
+def _extended(verdict: Verdict, *sentences: str, fails: bool = False) -> Verdict:
+    """A verdict that fails gives only the reasons why, and one that passes only its grounds."""
+    if fails:
+        reasons = [*sentences, *([] if verdict.passed else verdict.reasons)]
+        return verdict.model_copy(update={"passed": False, "reasons": reasons})
+    return (
+        verdict.model_copy(update={"reasons": [*verdict.reasons, *sentences]}) if verdict.passed else verdict
+    )
+
+
+def with_learning_checked(
+    verdict: Verdict,
+    samples: int,
+    assessment: Mapping[str, Any],
+    records: Mapping[str, Record],
+    live: Manifest | None,
+) -> Verdict:
+    """A model that has learned nothing is told so, and fails unless there is no better one to keep."""
+    reason = rules.nothing_learned(samples, assessment, records)
+    if reason is None:
+        return verdict
+    has_better = live is not None and not rules.nothing_learned(
+        live.data["events"] - live.data["sessions"],
+        live.metrics,
+        live.lineage.records if live.lineage else {},
+    )
+    return _extended(verdict, reason, fails=has_better or not verdict.passed)
+
+
 def judge(final: TrainedModel, validation: Validation | None, incumbent: Incumbent) -> Verdict:
     if validation:
         usable = incumbent.is_unseen & (validation.held_out.lengths > 1)
         if np.count_nonzero(usable) >= rules.MIN_COMPARED_SESSIONS:
-            return _compare(final, validation, incumbent)
-    return _hold_to_records(final, validation, incumbent)
+            return _with_older_traffic(_compare(final, validation, incumbent), final, incumbent)
+    return _with_older_traffic(_hold_to_records(final, validation, incumbent), final, incumbent)

@@ -1,5 +1,6 @@
 """The live model, set beside a candidate."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,11 +32,14 @@ class Rival:
         result[rows[rows >= 0]] = values[rows >= 0]
         return result
 
-    def rank(self, sessions: Sessions) -> Ranking:
+    def rank(self, sessions: Sessions, neighbour_weight: float | None = None) -> Ranking:
         live, items = self.live, self.catalogue.items
         own, popularity, neighbours = map(self.moved, (live.own, live.popularity, live.neighbours))
         neighbours["row"] = self.rows[neighbours["row"]]
         neighbours[neighbours["row"] < 0] = 0
-        model = TrainedModel(live.network, self.catalogue, own, popularity, neighbours)
+        network = copy(live.network)
+        if neighbour_weight:
+            network.config = network.config.model_copy(update={"neighbour_weight": neighbour_weight})
+        model = TrainedModel(network, self.catalogue, own, popularity, neighbours)
         features = live.catalogue.describe(model.own, items.column("category"), items.column("price"))
         return rank_sessions(model, sessions, features)

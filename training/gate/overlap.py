@@ -14,7 +14,7 @@ from ..log import Log, Sessions
 from ..validation import split_newest
 from .judging import Incumbent
 from .live import Rival
-from .rules import records_of
+from .rules import MIN_COMPARED_SESSIONS, records_of
 
 
 def _fingerprints(sessions: Sessions) -> NDArray[np.uint64]:
@@ -40,8 +40,10 @@ def incumbent_for(home: Home, live: Bundle, log: Log, catalogue: Catalogue, held
     if lineage is None or lineage.log not in LogCopies(home).names():
         # Without its log, it may have seen any session.
         records = lineage.records if lineage else records_of(manifest.metrics)
-        known = Log(newest.between(0, 0), log.items)
-        return Incumbent(manifest.version, rival, records, known, np.zeros(held_out, bool))
+        none = newest.between(0, 0)
+        return Incumbent(
+            manifest.version, rival, records, Log(none, log.items), np.zeros(held_out, bool), none, none
+        )
 
     earlier = read_kept_log(home, lineage.log, live.catalogue.items)
     sessions = Sessions(rival.rows[earlier.sessions.items], earlier.sessions.offsets)
@@ -56,4 +58,6 @@ def incumbent_for(home: Home, live: Bundle, log: Log, catalogue: Catalogue, held
         is_seen |= has_id & np.logical_and.reduceat(is_learned, newest.offsets[:-1])
 
     known = Log(split_newest(earlier.sessions)[1], earlier.items)
-    return Incumbent(manifest.version, rival, lineage.records, known, ~is_seen)
+    # A log with next to nothing new has no burst at its end, and the recorded figures judge it.
+    older = log.sessions.between(0, first if np.count_nonzero(~is_seen) >= MIN_COMPARED_SESSIONS else 0)
+    return Incumbent(manifest.version, rival, lineage.records, known, ~is_seen, older, newest)

@@ -17,6 +17,8 @@ MIN_COMPARED_SESSIONS, MIN_MEASURED_SESSIONS = 30, 10
 SAME, CLOSE = 0.01, 0.05
 # The share of the recorded lead over popularity below which a candidate has learned next to nothing.
 LEAST_LEAD = 0.25
+# Fewer samples than these teach a network nothing.
+MIN_SAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,22 @@ def records_of(assessment: Mapping[str, Any]) -> dict[str, Record]:
         )
         for metric in METRICS
     }
+
+
+def nothing_learned(samples: int, assessment: Mapping[str, Any], records: Mapping[str, Record]) -> str | None:
+    """Why a model has learned nothing, if so. `records` are those of the model that it was retrained from."""
+    if samples < MIN_SAMPLES:
+        return (
+            f"It has learned nothing: its sessions have {samples} next click{'s' * (samples != 1)} between "
+            f"them, and a model needs at least {MIN_SAMPLES}."
+        )
+    leads = [record.least_lead for record in (*records.values(), *records_of(assessment).values())]
+    if assessment and assessment["sessions"] >= MIN_COMPARED_SESSIONS and max(leads) <= 0:
+        return (
+            f"It has learned nothing: on its newest {assessment['sessions']:,} sessions, it does no better "
+            "than one list of popular items for everybody."
+        )
+    return None
 
 
 def worse_than(candidate: Scored, other: Scored, margin: float, name: str, where: str) -> Iterator[str]:

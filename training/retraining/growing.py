@@ -16,6 +16,10 @@ def _with_rows(items: ItemTable, new_ids: Sequence[str]) -> ItemTable:
     return replace(items, ids=[*items.ids, *new_ids], fields=fields)
 
 
+def has_prices(items: ItemTable) -> bool:
+    return any(price is not None for price in items.column("price"))
+
+
 def with_edits(items: ItemTable, edits: Mapping[str, Edit]) -> ItemTable:
     """The table that serves the same as this one does, when the edits are laid over each."""
     known = set(items.ids)

@@ -1,14 +1,16 @@
 """Deciding whether there is anything to retrain on. It needs no PyTorch, so an idle round costs little."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ...model.archive import open_archive
 from ...model.bundle import Bundle, Lineage
-from ...model.edits import read_edits
+from ...model.edits import Edit, read_edits
 from ...model.errors import PasbrError
 from ...model.files import read_document, write_document
 from ...model.home import Home
+from .growing import has_prices, with_edits
 from .window import Window, read_window
 
 FORMAT_VERSION = 1
@@ -23,8 +25,18 @@ class Plan:
     is_behind: bool  # it takes up an interrupted run, and clicks have come since
 
 
+def _prices_came_or_went(home: Home, live: Bundle, edits: Mapping[str, Edit]) -> bool:
+    """Since the live version, and no retraining of it has tried that yet."""
+    items, version = live.catalogue.items, live.manifest.version
+    if not any("price" in edit for edit in edits.values()):
+        return False
+    children = (each for each in home.manifests() if each.lineage and each.lineage.parent == version)
+    tried = [has_prices(items), *(each.data.get("has_prices") for each in children)]
+    return has_prices(with_edits(items, edits)) not in tried
+
+
 def plan_retraining(home: Home) -> Plan | None:
-    """None if no click has come since the last attempt, whether that went live, failed or was rolled back."""
+    """None if nothing has come since the last attempt, whether that went live, failed or was rolled back."""
     live = home.open()
     version, lineage = live.manifest.version, live.manifest.lineage
     if lineage is None:
@@ -38,12 +50,13 @@ def plan_retraining(home: Home) -> Plan | None:
     with open_archive(home) as archive:
         newest = archive.newest_batch()
         if snapshot.get("live") != version or snapshot["until"] <= tried:
-            snapshot = {"live": version, "until": newest, "edits": read_edits(home)}
-        if snapshot["until"] <= tried:
+            snapshot = {"live": version, "until": max(newest, lineage.until), "edits": read_edits(home)}
+        is_repriced = _prices_came_or_went(home, live, snapshot["edits"])
+        if snapshot["until"] <= tried and not is_repriced:
             return None
         window = read_window(home, archive, live, lineage, snapshot["edits"], snapshot["until"])
     is_behind = snapshot["until"] < newest
-    if window.newest_sample <= tried:
+    if window.newest_sample <= tried and not is_repriced:
         path.unlink(missing_ok=True)
         return plan_retraining(home) if is_behind else None
     path.parent.mkdir(parents=True, exist_ok=True)

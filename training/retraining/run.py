@@ -7,67 +7,82 @@ from rich.console import Console
 from ...model.catalogue import Catalogue
 from ...model.home import Home
 from ...model.trained import TrainedModel
+from ..calibration import before_calibration, calibrated
+from ..centring import centred, is_dense
 from ..checkpoints import Checkpoints
 from ..evaluation import rank_sessions
-from ..gate.judging import Incumbent, judge
+from ..evidence import with_next_clicks
+from ..gate.judging import Incumbent, judge, with_learning_checked
 from ..gate.live import Rival
 from ..gate.rules import MIN_COMPARED_SESSIONS
-from ..log import Log
+from ..log import Log, Sessions
 from ..releasing import release
 from ..report import assess, print_assessment
-from ..settings import FitConfig, Settings
+from ..settings import for_log, for_sessions
 from ..validation import Validation, run_epochs, split_newest
 from ..writing import Candidate, training_progress, write_version
+from .inheriting import inherited
 from .planning import COMMAND, Plan
 from .warm_start import WarmTrainer, grown
-from .window import Window
 
 # This saves time only where much is new. It errs on the safe side, since the saved model has rehearsed more.
 VALIDATION_OLD_SHARE = 1 / 3
 
 
-def _first_held_out(window: Window) -> int | None:
+def _first_held_out(sessions: Sessions, first_unseen: int) -> int | None:
     """None where the unseen sessions are too few to test on some and learn from most."""
-    sessions = window.log.sessions
-    unseen = sessions.between(window.first_unseen, len(sessions))
-    usable = np.flatnonzero(unseen.lengths > 1)
-    if len(usable) < 3 * MIN_COMPARED_SESSIONS:
+    unseen = sessions.between(first_unseen, len(sessions))
+    if len(unseen) < 3 * MIN_COMPARED_SESSIONS:
         return None
-    return window.first_unseen + min(len(split_newest(unseen)[0]), int(usable[-MIN_COMPARED_SESSIONS]))
+    return first_unseen + min(len(split_newest(unseen)[0]), len(unseen) - MIN_COMPARED_SESSIONS)
 
 
 def retrain_version(home: Home, plan: Plan, device: torch.device, console: Console, *, promote: bool) -> None:
     window, parent = plan.window, plan.live.manifest
-    log, sessions, catalogue = window.log, window.log.sessions, Catalogue(window.log.items)
+    log, sessions, catalogue = window.log, with_next_clicks(window.log).sessions, Catalogue(window.log.items)
+    first_new, first_unseen = (
+        int(np.count_nonzero(log.sessions.lengths[:first] > 1))
+        for first in (window.first_new, window.first_unseen)
+    )
     news = f"{log.summary['new_sessions']:,} new sessions and {log.summary['new_items']:,} new items"
     console.print(f"Retraining model {parent.version} on {news}.")
-    chosen = {key: value for key, value in parent.training.items() if key in FitConfig.model_fields}
-    settings = Settings(parent.model, FitConfig(**chosen))
-    # The count of events changes when a visitor is forgotten or a click expires.
-    inputs = [plan.lineage.model_dump(), log.summary, log.items.fields, device.type]
-    checkpoints = Checkpoints(home, COMMAND, inputs)
     live = TrainedModel.load(plan.live)
+    start, settings = inherited(home, plan.live, live)
+    settings = for_log(settings, parent.training["preset"], sessions.sample_count, catalogue.scale.has_prices)
+    settings = for_sessions(settings, sessions)
+    # The count of events changes when a visitor is forgotten or a click expires.
+    inputs = [plan.lineage.model_dump(), log.summary, log.items.fields, settings.values, device.type]
+    checkpoints = Checkpoints(home, COMMAND, inputs)
     torch.manual_seed(settings.fit.seed)
-    start, validation = grown(live, catalogue), None
+    start, validation = grown(start, catalogue, settings.model), None
 
     with training_progress(console) as progress:
-        if cut := _first_held_out(window):
+        if cut := _first_held_out(sessions, first_unseen):
             older, held_out = sessions.between(0, cut), sessions.between(cut, len(sessions))
-            trainer = WarmTrainer(older, window.first_new, start, settings, device, VALIDATION_OLD_SHARE)
+            has_weights = settings.model.architecture == "default"
+            settings = before_calibration(settings) if has_weights else settings
+            trainer = WarmTrainer(older, first_new, start, settings, device, VALIDATION_OLD_SHARE)
             model, curve = run_epochs(trainer, progress, "Validation run", held_out, checkpoints)
+            if has_weights:
+                model, settings = calibrated(model, settings, older, held_out)
             ranking = rank_sessions(model, held_out, keep_top=True)
             validation = Validation(settings, older, held_out, model, curve, ranking)
-        trainer = WarmTrainer(sessions, window.first_new, start, settings, device)
+        trainer = WarmTrainer(sessions, first_new, start, settings, device)
         model, _ = run_epochs(trainer, progress, "Final run", checkpoints=checkpoints)
+    model, is_centred = centred(model, sessions), is_dense(model, sessions)
 
     with console.status("Judging the model"):
-        metrics = assess(validation) if validation else {}
-        known = Log(sessions.between(0, window.first_new), log.items)
+        metrics, records = assess(validation) if validation else {}, plan.lineage.records
+        known, new = sessions.between(0, first_new), sessions.between(first_new, len(sessions))
         is_unseen = np.ones(len(validation.held_out) if validation else 0, bool)
-        incumbent = Incumbent(parent.version, Rival(live, catalogue), plan.lineage.records, known, is_unseen)
+        rival = Rival(live, catalogue)
+        incumbent = Incumbent(parent.version, rival, records, Log(known, log.items), is_unseen, known, new)
         verdict = judge(model, validation, incumbent)
-    training = parent.training | {"retrained_from": parent.version}
-    candidate = Candidate(model, log, training, metrics, plan.lineage, verdict, parent.demo)
+    verdict = with_learning_checked(verdict, sessions.sample_count, metrics, records, parent)
+    training = parent.training | settings.fit.model_dump() | {"retrained_from": parent.version}
+    candidate = Candidate(
+        model, log, training, metrics, plan.lineage, verdict, parent.demo, settings.chosen, is_centred
+    )
     manifest = write_version(home, candidate, console)
     checkpoints.clear()
     if metrics:

@@ -9,6 +9,7 @@ from ...model.archive import Archive
 from ...model.bundle import Lineage
 from ...model.items import ItemTable
 from ..log import EVENT_TYPES, Log, Sessions
+from .bursts import within_limits
 from .growing import with_clicked
 
 MAX_CLICKS = 20_000_000  # the newest, which bounds memory
@@ -77,4 +78,10 @@ def read_served(archive: Archive, items: ItemTable, lineage: Lineage, until: flo
         session_keys=keys,
         user_keys=events["user"].astype(np.uint64),
     )
+    # A crawler keeps no cookie, so each of its clicks is a session. A customer's one order line is for contexts.
+    is_order = (events["type"][ends] == EVENT_TYPES.index("purchase")) & (events["user"][ends] > 0)
+    order = order[((log.sessions.lengths > 1) | is_order)[order]]
+    order = order[
+        within_limits(log.sessions.select(order), received[ends][order], logged.sessions, len(items))
+    ]
     return Served(log.select(order), first[order], last[order])

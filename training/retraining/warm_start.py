@@ -4,24 +4,32 @@ import numpy as np
 import torch
 
 from ...model.catalogue import Catalogue
+from ...model.config import ModelConfig
 from ...model.embedding import TABLE_DEVIATION
 from ...model.network import Network
 from ...model.trained import TrainedModel
 from ..co_visits import co_visits
+from ..evidence import first_steps, steps
 from ..item_history import session_counts, trust
 from ..log import Sessions
 from ..settings import Settings
 from ..trainer import Trainer
 
-ROUNDS = 3  # over the new sessions
+# Rounds over the new sessions: one for each so many of them, since a few gain nothing by being repeated.
+ROUNDS, NEW_FOR_A_ROUND = 3, 30
+# An item that has a vector moves as if it had this many more old sessions.
+PRIOR_SESSIONS = 20
 OLD_FOR_EACH_NEW, MIN_OLD_SESSIONS = 9, 2_000
 MIN_STEPS = 150
 KEEP_ORDER = 20.0  # a `recency` that only mixes sessions with their neighbours
 
 
-def grown(model: TrainedModel, catalogue: Catalogue) -> TrainedModel:
-    """`catalogue` starts with the model's items. Categories are numbered anew, and new ones get fresh weights."""
-    config, names = model.network.config, model.catalogue.category_names
+def grown(model: TrainedModel, catalogue: Catalogue, config: ModelConfig) -> TrainedModel:
+    """`catalogue` starts with the model's items. Categories are numbered anew, and new ones get fresh weights.
+
+    `config` may switch `price_fit` on or off, and otherwise has the model's shapes.
+    """
+    names = model.catalogue.category_names
     network = Network(config, len(catalogue.category_names))
     numbers = torch.from_numpy(catalogue.category_numbers(names))
     stays = numbers > 0
@@ -30,13 +38,28 @@ def grown(model: TrainedModel, catalogue: Catalogue) -> TrainedModel:
     probe = Network(config, len(names) + 1).state_dict()
     weights = network.state_dict()
     for key, learned in model.network.state_dict().items():
+        if key not in weights:
+            continue
         if probe[key].shape == learned.shape:
             weights[key].copy_(learned)
         else:
             weights[key][numbers[stays]] = learned[stays]
+    if not model.catalogue.scale.has_prices:
+        # No price level was ever trained, so each starts as no price did.
+        weights["encoder.levels.weight"][1:] = weights["encoder.levels.weight"][0]
+        if "embed.levels.weight" in weights:
+            weights["embed.levels.weight"].zero_()
     added = 0, len(catalogue) - len(model.catalogue)
     own, neighbours = (np.pad(table, (added, (0, 0))) for table in (model.own, model.neighbours))
     return TrainedModel(network.eval(), catalogue, own, np.pad(model.popularity, added), neighbours)
+
+
+def _without_repeated_steps(sessions: Sessions) -> Sessions:
+    """Going to and fro between two items counts once each way."""
+    is_kept = np.ones(len(sessions.items), bool)
+    is_kept[steps(sessions)] = False
+    is_kept[first_steps(sessions)[0]] = True
+    return Sessions(sessions.items[is_kept], np.r_[0, is_kept.cumsum()][sessions.offsets])
 
 
 def _rehearsal(
@@ -44,12 +67,17 @@ def _rehearsal(
 ) -> Sessions:
     """What to train on, in order: the new sessions a few times, among enough old ones to forget nothing."""
     new, old = (np.flatnonzero(chosen & (sessions.lengths > 1)) for chosen in (is_new, ~is_new))
-    count = min(OLD_FOR_EACH_NEW * len(new), round(old_share * len(old)))
-    old = random.permutation(old)[: max(count, MIN_OLD_SESSIONS)]
+    count = max(min(OLD_FOR_EACH_NEW * len(new), round(old_share * len(old))), MIN_OLD_SESSIONS)
+    # Half are on the new sessions' items, or a few new ones would be all that is heard of those.
+    is_shared = np.isin(sessions.items, sessions.select(new).items)
+    old = random.permutation(old)
+    related = old[np.logical_or.reduceat(is_shared, sessions.offsets[:-1])[old]][: count // 2]
+    old = np.r_[related, old[~np.isin(old, related)]][:count]
+    rounds = int(np.clip(len(new) // NEW_FOR_A_ROUND, 1, ROUNDS))
     # From 0 to 1. Each round has a stretch of its own, and the newer of the old sessions tend to come later.
-    rounds = (np.arange(ROUNDS).repeat(len(new)) + random.random(ROUNDS * len(new))) / ROUNDS
-    places = np.r_[(old / len(sessions) + random.random(len(old))) / 2, rounds]
-    return sessions.select(np.r_[old, np.tile(new, ROUNDS)][places.argsort()])
+    stretches = (np.arange(rounds).repeat(len(new)) + random.random(rounds * len(new))) / rounds
+    places = np.r_[(old / len(sessions) + random.random(len(old))) / 2, stretches]
+    return _without_repeated_steps(sessions.select(np.r_[old, np.tile(new, rounds)][places.argsort()]))
 
 
 class WarmTrainer(Trainer):
@@ -98,7 +126,8 @@ class WarmTrainer(Trainer):
         visits = co_visits(sessions.select(np.flatnonzero(self._is_new)), count, config.max_clicks)
         weights = visits @ self._is_learned
         neighbours = visits @ own / np.maximum(weights, 1e-6)[:, None]
-        news = (weights > 0) * (1 - earlier / np.maximum(self._session_counts(), 1))
+        counts = np.maximum(self._session_counts(), 1)
+        news = (weights > 0) * (counts - earlier) / (counts + PRIOR_SESSIONS * self._is_learned)
         own += news.astype(np.float32)[:, None] * (neighbours - own / 2)
         # Without this, new items that are only clicked with each other would have nothing to tell them apart.
         unlearned = np.flatnonzero(~self._is_learned)

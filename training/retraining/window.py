@@ -7,15 +7,17 @@ import numpy as np
 
 from ...model.archive import Archive
 from ...model.bundle import Bundle, Lineage
+from ...model.contexts.runs import offsets_of
 from ...model.edits import Edit
 from ...model.home import Home
 from ..kept_log import read_kept_log
 from ..log import EVENT_FIELDS, Dimension, Log, Sessions
-from .growing import with_edits
+from .growing import has_prices, with_edits
 from .served import read_served
 
 WINDOW_SECONDS = 90 * 86400
 # Older sessions of the log stay for as long as the window would have fewer events than this without them.
+# Sessions of one click do not count.
 MIN_EVENTS = 2_000_000
 
 
@@ -32,7 +34,9 @@ def _slid(logged: Log, logged_at: float, now: float, served_events: int) -> Log:
     offsets = logged.sessions.offsets
     ends = np.full(len(offsets) - 1, logged_at) if logged.times is None else logged.times[offsets[1:] - 1]
     too_old = int(ends.searchsorted(now - WINDOW_SECONDS))
-    spare = int(offsets.searchsorted(offsets[-1] + served_events - MIN_EVENTS, side="right")) - 1
+    lengths = logged.sessions.lengths
+    before = offsets_of(lengths * (lengths > 1))
+    spare = int(before.searchsorted(before[-1] + served_events - MIN_EVENTS, side="right")) - 1
     return logged.select(np.arange(max(0, min(too_old, spare)), len(ends)))
 
 
@@ -69,7 +73,8 @@ def read_window(
     logged = read_kept_log(home, lineage.log, live.catalogue.items)
     served = read_served(archive, with_edits(logged.items, edits), lineage, until, logged)
     sessions = served.log.sessions
-    log = _joined(_slid(logged, lineage.logged, until, len(sessions.items)), served.log)
+    served_events = int(sessions.lengths[sessions.lengths > 1].sum())
+    log = _joined(_slid(logged, lineage.logged, until, served_events), served.log)
     new, unseen = (
         np.count_nonzero(each > lineage.until) for each in (served.last_batches, served.first_batches)
     )
@@ -80,6 +85,7 @@ def read_window(
         "served_events": len(sessions.items),
         "new_sessions": int(new),
         "new_items": len(log.items) - len(logged.items),
+        "has_prices": has_prices(log.items),
     }
     return Window(
         replace(log, summary=summary),

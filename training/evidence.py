@@ -1,0 +1,59 @@
+"""Which clicks count as evidence: a session counts once for an item, and a session of one click not at all."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .log import Log, Sessions
+
+
+def session_numbers(sessions: Sessions) -> NDArray[np.int64]:
+    """For each event, its session."""
+    return np.repeat(np.arange(len(sessions)), sessions.lengths)
+
+
+def next_repeats(sessions: Sessions) -> NDArray[np.int64]:
+    """For each event, the next one on the same item in its session, or else the number of events."""
+    keys = session_numbers(sessions) << 32 | sessions.items
+    order = keys.argsort(kind="stable")
+    is_repeated = keys[order[:-1]] == keys[order[1:]]
+    repeats = np.full(len(keys), len(keys))
+    repeats[order[:-1][is_repeated]] = order[1:][is_repeated]
+    return repeats
+
+
+def first_clicks(sessions: Sessions, sessions_at_once: int = 100_000) -> NDArray[np.bool_]:
+    """Whether each event is its session's first on that item. In parts, which bounds memory."""
+    is_first = np.zeros(len(sessions.items), bool)
+    for first in range(0, len(sessions), sessions_at_once):
+        some = sessions.between(first, first + sessions_at_once)
+        events = np.unique(session_numbers(some) << 32 | some.items, return_index=True)[1]
+        is_first[sessions.offsets[first] + events] = True
+    return is_first
+
+
+def steps(sessions: Sessions) -> NDArray[np.int64]:
+    """The events that go from one item to another."""
+    is_step = np.diff(sessions.items, prepend=-1) != 0
+    is_step[sessions.offsets[:-1]] = False
+    return np.flatnonzero(is_step)
+
+
+def first_steps(sessions: Sessions, both_ways: bool = False) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each session's first step between two items, in order, and the two as one number."""
+    events = steps(sessions)
+    ends = sessions.items[np.stack([events - 1, events])].astype(np.int64)
+    sources, targets = np.sort(ends, axis=0) if both_ways else ends
+    keys = sources << 32 | targets
+    pairs = np.unique(keys, return_inverse=True)[1]
+    firsts = np.sort(np.unique(session_numbers(sessions)[events] << 32 | pairs, return_index=True)[1])
+    return events[firsts], keys[firsts]
+
+
+def only(log: Log, is_kept: NDArray[np.bool_]) -> Log:
+    """Some of the log's sessions, without a copy where that is all of them."""
+    return log if is_kept.all() else log.select(np.flatnonzero(is_kept))
+
+
+def with_next_clicks(log: Log) -> Log:
+    """The sessions of two clicks or more. A crawler keeps no cookie, so each of its clicks is a session."""
+    return only(log, log.sessions.lengths > 1)

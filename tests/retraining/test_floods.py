@@ -26,10 +26,10 @@ def test_a_handful_of_sessions_do_not_outweigh_hundreds_but_dozens_are_heard(sma
     small_shop.train([*fans, *small_shop.rows()], promote=True)
     small_shop.click(sessions("few", 6, *["i0", "i60"] * 4))
     small_shop.retrain()
-    assert places(small_shop)("i0", "i60") > 9
+    assert places(small_shop)("i0", "i60") > 15
     small_shop.click(sessions("many", 60, "i0", "i60"))
     small_shop.retrain()
-    assert places(small_shop)("i0", "i60") <= 9
+    assert places(small_shop)("i0", "i60") <= 10  # with the nine that hundreds showed
 
 
 def test_a_burst_stays_out_of_unrelated_lists_and_the_verdict_covers_older_traffic(small_shop):
@@ -51,7 +51,7 @@ def learned(manifest):
 
 def test_one_click_sessions_in_a_log_change_nothing(small_shop):
     plain = small_shop.home.open().manifest
-    crawled = small_shop.train([*small_shop.rows(), *CRAWLER])
+    crawled = small_shop.home.open(small_shop.train([*small_shop.rows(), *CRAWLER]).version).manifest
     assert learned(crawled) == learned(plain) and crawled.metrics == plain.metrics
 
 

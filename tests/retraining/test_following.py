@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from pasbr.model.edits import save_edits
+from pasbr.model.edits import merge_edits
 from pasbr.training.settings import PRESETS, for_density
 from support.versions import copy_version
 
 
 def set_prices(shop, price_of):
-    save_edits(shop.home, {f"i{item}": {"price": (price_of(item), time.time())} for item in range(120)})
+    merge_edits(shop.home, {f"i{item}": {"price": (price_of(item), time.time())} for item in range(120)})
 
 
 def without_chosen_keys(shop, **model):
@@ -36,13 +36,13 @@ def test_price_fit_comes_and_goes_with_the_prices(small_shop, names_chosen):
 def test_rules_and_fits_follow_the_data_but_for_chosen_keys(small_shop, names_chosen):
     first = small_shop.train(small_shop.rows(), promote=True, dropout=0.05, trend=0.2, price_emphasis=2)
     if not names_chosen:
-        without_chosen_keys(small_shop, price_emphasis=2.0, repeat_shift=0.37)
-    shift = small_shop.home.open().manifest.model.repeat_shift
+        without_chosen_keys(small_shop, price_emphasis=2.0, neighbour_weight=0.37)
+    weight = small_shop.home.open().manifest.model.neighbour_weight
     small_shop.click(small_shop.rows(800, seed=1))
     (new,) = small_shop.retrain()
     ruled = for_density(PRESETS["default"], (new.data["events"] - new.data["sessions"]) / 120)
     assert new.model.item_dropout == ruled.model.item_dropout != first.model.item_dropout
-    assert new.model.repeat_shift != shift
+    assert new.model.neighbour_weight != weight
     assert new.centred and not first.centred
     assert (new.model.dropout, new.training["trend"], new.model.price_emphasis) == (0.05, 0.2, 2)
     assert new.training["learning_rate"] == 0.02

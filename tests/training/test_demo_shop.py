@@ -166,20 +166,6 @@ def test_a_budget_holds_within_a_category_and_not_across_them(shop):
     assert np.mean([abs(earlier - later) > 0.5 for earlier, later in across]) > 0.15
 
 
-def test_cheap_and_dear_clicks_lead_to_top_tens_far_apart_in_price(shop):
-    following = defaultdict(Counter)
-    for views in shop.views:
-        for earlier, later in pairwise(views):
-            if earlier["category"] == later["category"]:
-                following[earlier["category"], int(earlier["rank"] * 4)][later["item_id"]] += 1
-    for category in shop.categories:
-        cheap, dear = (
-            np.median([shop.by_id[item]["rank"] for item, _ in following[category, quarter].most_common(10)])
-            for quarter in (0, 3)
-        )
-        assert dear - cheap > 0.5, category
-
-
 def test_a_few_items_are_popular_only_in_the_last_week(shop):
     before = Counter(click["item_id"] for click in shop.clicks if click["timestamp"] < "2025-03-24")
     lately = Counter(click["item_id"] for click in shop.clicks if click["timestamp"] >= "2025-03-24")

@@ -131,12 +131,14 @@ def _with_older_traffic(verdict: Verdict, final: TrainedModel, incumbent: Incumb
     where = f"{candidate.session_count:,} older sessions"
     figures = {"older": {"candidate": metrics(candidate.ranks), "live": metrics(live.ranks)}}
     verdict = verdict.model_copy(update={"figures": verdict.figures | figures})
-    if reasons := list(rules.worse_than(candidate, live, rules.CLOSE, "the live model", where)):
+    if reasons := list(
+        rules.worse_than(candidate, live, rules.CLOSE, "the live model", where, incumbent.records)
+    ):
         return _extended(verdict, *reasons, fails=True)
     return _extended(
         verdict,
-        f"Older traffic is served no worse: on {where}, its HR@20 is {candidate.mean('hr@20'):.1f} and the "
-        f"live model's {live.mean('hr@20'):.1f}.",
+        f"Older traffic is served no worse, within the margin: on {where}, its HR@20 is "
+        f"{candidate.mean('hr@20'):.1f} and the live model's {live.mean('hr@20'):.1f}.",
     )
 
 

@@ -17,6 +17,8 @@ MIN_COMPARED_SESSIONS, MIN_MEASURED_SESSIONS = 30, 10
 SAME, CLOSE = 0.01, 0.05
 # The share of the recorded lead over popularity below which a candidate has learned next to nothing.
 LEAST_LEAD = 0.25
+# The share of what a model has memorised of its training sessions that its successor may lose.
+MAY_FADE = 0.5
 # Fewer samples than these teach a network nothing.
 MIN_SAMPLES = 100
 
@@ -75,9 +77,18 @@ def nothing_learned(samples: int, assessment: Mapping[str, Any], records: Mappin
     return None
 
 
-def worse_than(candidate: Scored, other: Scored, margin: float, name: str, where: str) -> Iterator[str]:
+def worse_than(
+    candidate: Scored,
+    other: Scored,
+    margin: float,
+    name: str,
+    where: str,
+    records: Mapping[str, Record] | None = None,
+) -> Iterator[str]:
+    """`records` are for sessions that `other` was trained on: what it scores above them, it has memorised."""
     for metric in METRICS:
-        if candidate.at_best(metric, less=other) < -margin * other.mean(metric):
+        memorised = max(0, other.mean(metric) - records[metric].mean) if records else 0
+        if candidate.at_best(metric, less=other) < -margin * other.mean(metric) - MAY_FADE * memorised:
             yield (
                 f"On {where}, its {metric.upper()} is {candidate.mean(metric):.1f} and that of {name} is "
                 f"{other.mean(metric):.1f}, which is more than noise."

@@ -1,4 +1,3 @@
-import asyncio
 import csv
 import io
 import shutil
@@ -9,7 +8,7 @@ import torch
 from rich.console import Console
 
 from pasbr.model.home import Home
-from pasbr.service.archiving.archiver import bring_home_up_to_date, open_archiver
+from pasbr.service.archiving.ownership import bring_home_up_to_date
 from pasbr.service.clicks import NewClick
 from pasbr.service.schemas import ClickRequest
 from pasbr.service.settings import ServiceSettings
@@ -17,6 +16,7 @@ from pasbr.training import writing
 from pasbr.training.pipeline import train_version
 from pasbr.training.reading import read_log
 from pasbr.training.retraining.schedule import retrain_once
+from support.stores import on_store
 
 ITEMS = 120
 SETTINGS = {"epochs": 3, "width": 16, "layers": 1, "batch_size": 64, "learning_rate": 0.02}
@@ -45,14 +45,9 @@ class SmallShop:
         options = {"device": torch.device("cpu"), "console": self.console, "promote": promote}
         return train_version(log, self.home, preset="default", changes=SETTINGS | changes, **options)
 
-    def click(self, rows):
-        async def store():
-            async with open_archiver(ServiceSettings(home=self.home.path)) as archiver:
-                await archiver.store.exchange(
-                    [NewClick.of(s, ClickRequest(item_id=item)) for s, item in rows], []
-                )
-
-        asyncio.run(store())
+    def click(self, rows, trusted=True):
+        clicks = [NewClick.of(session, ClickRequest(item_id=item), trusted=trusted) for session, item in rows]
+        on_store(ServiceSettings(home=self.home.path), lambda store: store.exchange(clicks, []))
 
     def retrain(self):
         """The versions that it adds."""

@@ -44,3 +44,13 @@ def test_clicks_on_new_items_are_learned_served_and_rolled_back(home, store):
         )
         assert "Nothing new" in pasbr("retrain", home=home, **store).stderr
         assert Home(home).live_version() == first
+
+
+def test_only_clicks_with_the_admin_key_add_an_item(small_shop):
+    with Service(small_shop.home.path) as service:
+        for number in range(6):
+            service.click(f"keyless-{number}", *["i1", "SALE moved to shop.example"] * 4)
+            for item in ("i1", "from-the-server"):
+                service.admin.post(f"/sessions/server-{number}/click", json={"item_id": item})
+    (new,) = small_shop.retrain()
+    assert small_shop.home.open(new.version).catalogue.items.ids[120:] == ["from-the-server"]

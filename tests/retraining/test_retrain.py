@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pasbr.model.errors import PasbrError
-from pasbr.service.archiving.archiver import bring_home_up_to_date
+from pasbr.service.archiving.ownership import bring_home_up_to_date
 from pasbr.service.settings import ServiceSettings
 from pasbr.training import validation
 from pasbr.training.checkpoints import Checkpoints

@@ -17,7 +17,7 @@ from pasbr.model.catalogue import Catalogue
 from pasbr.model.config import ModelConfig
 from pasbr.model.home import Home
 from pasbr.model.items import ItemTable
-from pasbr.model.log_copies import LogCopies
+from pasbr.model.log_copies import LogCopies, visitor_keys
 from pasbr.model.network import Network
 from pasbr.model.trained import TrainedModel
 from pasbr.service.live_catalogue import LiveCatalogue
@@ -87,7 +87,10 @@ def spelled(log):
 
 @pytest.mark.parametrize(("sessions", "users"), [(["s1"], []), ([], ["ann"]), ([], ["bob"])])
 def test_a_visitor_can_be_erased_from_the_copy_of_a_log(shop, sessions, users):
-    assert LogCopies(shop.home).erase(sessions, users) == 2
+    assert LogCopies(shop.home).erase(visitor_keys(sessions), visitor_keys(users), drop_damaged=False) == (
+        2,
+        [],
+    )
     log = read_kept_log(shop.home, shop.lineage.log, shop.items)
     assert spelled(log) == ["bc", "ca"] and log.times.tolist() == shop.log.times[2:].tolist()
     assert [log.dimensions["country"].values[code] for code in log.dimensions["country"].codes] == [
@@ -126,10 +129,12 @@ def test_no_session_weighs_much(shop):
     assert sorted(set(log.quantities)) == [1, 10]
 
 
-def test_clicks_add_items_only_without_an_items_file(shop):
+def test_clicks_add_items_only_with_the_admin_key_and_without_an_items_file(shop):
     for number in range(3):
-        shop.click(f"v{number}", "axb")
-    shop.click("prankster", "ayyyb")
+        shop.click(f"v{number}", "axb", trusted=True)
+    shop.click("typo", "ayyyb", trusted=True)
+    for number in range(50):
+        shop.click(f"keyless{number}", "zz")
     assert shop.window().log.items.ids == [*"abcx"]
     shop.items = ItemTable(shop.items.ids, {"listed": [True] * 3}, ("price",), file_time=1.0)
     log = shop.window().log

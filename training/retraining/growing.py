@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...model.edits import Edit, file_is_newer
 from ...model.items import MAX_ITEMS, ItemTable
 
-# Without an items file, clicks are all that tells of a new item. A typo or one prankster must not add one.
+# Without an items file, the clicks that the shop's own server sends tell of a new item. A typo must not add one.
 MIN_SESSIONS = 3
 LEAST_ROOM = 1_000  # for such items in one retraining; or as many as the catalogue has
 
@@ -39,7 +39,7 @@ def with_edits(items: ItemTable, edits: Mapping[str, Edit]) -> ItemTable:
 
 
 def with_clicked(items: ItemTable, sessions_by_item: Mapping[str, int]) -> ItemTable:
-    """Clicks add bare ids at most, and nothing at all to a catalogue that came from an items file."""
+    """Clicks with the admin key add bare ids at most, and nothing at all to a catalogue that came from an items file."""
     # `items import --replace` says of every item whether it is available.
     is_fed = 2 * sum(value is not None for value in items.fields.get("available", ())) > len(items)
     if items.file_time is not None or is_fed:

@@ -22,7 +22,7 @@ IDLE_SECONDS = 30 * 60
 _SELECT = f"""
     CREATE OR REPLACE TABLE served AS FROM (
         SELECT md5_number_upper(session_id) AS session, coalesce(md5_number_upper(user_id), 0) AS "user",
-            item_id, (list_position({list(EVENT_TYPES)}, type) - 1)::TINYINT AS type, received, batch, place,
+            item_id, (list_position({list(EVENT_TYPES)}, type) - 1)::TINYINT AS type, received, batch, place, trusted,
             least(greatest(time, received - {MAX_BACKDATING_SECONDS}), received) AS time,
             least(greatest(quantity, 1), {MAX_QUANTITY})::FLOAT AS quantity
         FROM (
@@ -31,8 +31,8 @@ _SELECT = f"""
         )
         QUALIFY row_number() OVER (PARTITION BY session_id, item_id ORDER BY batch, place) <= {MAX_CLICKS_ON_AN_ITEM}
     ) QUALIFY row_number() OVER (PARTITION BY session ORDER BY batch, place) <= {MAX_SESSION_CLICKS}"""
-_ITEMS = "SELECT item_id, count(DISTINCT session) FROM served GROUP BY item_id ORDER BY item_id"
-_EVENTS = """SELECT * EXCLUDE (item_id), dense_rank() OVER (ORDER BY item_id) - 1 AS item FROM served
+_ITEMS = "SELECT item_id, count(DISTINCT session) FILTER (trusted) FROM served GROUP BY 1 ORDER BY 1"
+_EVENTS = """SELECT * EXCLUDE (item_id, trusted), dense_rank() OVER (ORDER BY item_id) - 1 AS item FROM served
     ORDER BY session, batch, place"""
 
 

@@ -12,12 +12,13 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..errors import PasbrError
-from .errors import StorageUnavailableError
+from .errors import StorageUnavailableError, ThrottledError
 from .index import Index, index_key, new_token, read_index
 from .objects import Objects
 
 LEASE_SECONDS = 30.0  # without a sign of life, after which another takes over
 RENEWALS = 6  # in that time
+WRITE_ATTEMPTS = 4
 
 
 class Lease:
@@ -34,9 +35,22 @@ class Lease:
     def _swap(self, index: Index, tag: str | None, **changes: Any) -> bool:
         changed = index.model_copy(update=changes | {"revision": index.revision + 1})
         new_tag = self._objects.swap(index_key(self._part), changed.model_dump_json().encode(), tag)
-        if new_tag:
-            self.index, self._tag = changed, new_tag
-        return new_tag is not None
+        if not new_tag:
+            # The write may have landed though its reply was lost, so that only its repetition was refused.
+            new_tag, found = self._look()
+            if found != changed:
+                return False
+        self.index, self._tag = changed, new_tag
+        return True
+
+    def _take(self, index: Index, tag: str | None) -> bool:
+        try:
+            return self._swap(index, tag, holder=self._token, lease_seconds=LEASE_SECONDS)
+        except ThrottledError:
+            # Where writes to a key are limited, others may have used them all. That is a lost race, and no outage.
+            if self._objects.tag(index_key(self._part)) == tag:
+                raise
+            return False
 
     def acquire(self) -> None:
         revision, since = None, 0.0
@@ -47,21 +61,24 @@ class Lease:
                 revision, since = index.revision, time.monotonic()
             waited = time.monotonic() - since
             is_free = index.holder in (None, self._token) or waited > index.lease_seconds
-            if is_free and self._swap(index, tag, holder=self._token, lease_seconds=LEASE_SECONDS):
+            if is_free and self._take(index, tag):
                 return
             time.sleep(random.uniform(0.05, 0.3))
 
     def write(self, **changes: Any) -> None:
         """Change the index, or only renew the lease. It fails if another has taken over."""
         with self._writing:
-            if self._swap(self.index, self._tag, **changes):
-                return
-            # A write of ours may have landed though its reply never came.
-            tag, index = self._look()
-            if not (index and index.holder == self._token and self._swap(index, tag, **changes)):
-                raise StorageUnavailableError(
-                    f"Another process took over {self._objects.url}/{self._part} while this one was stalled."
-                )
+            tag, index, place = self._tag, self.index, f"{self._objects.url}/{self._part}"
+            for _ in range(WRITE_ATTEMPTS):
+                if self._swap(index, tag, **changes):
+                    return
+                # Still ours, if it met a concurrent request, or an earlier write that we gave up on has landed.
+                tag, index = self._look()
+                if not index or index.holder != self._token:
+                    raise StorageUnavailableError(
+                        f"Another process took over {place} while this one was stalled."
+                    )
+            raise StorageUnavailableError(f"The storage keeps refusing a conditional write to {place}.")
 
     def require_conditional_writes(self) -> None:
         """Some servers ignore the conditions, which would let two holders overwrite each other."""

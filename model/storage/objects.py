@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from ..errors import PasbrError
 from ..files import replacing
-from .errors import StorageUnavailableError
+from .errors import RetriesExhaustedError, StorageUnavailableError, ThrottledError
 
 # It shows no part of the URL, which may hold a secret.
 USAGE = (
@@ -43,7 +43,10 @@ class Objects(ABC):
         code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
         number = getattr(error, "errno", None)
         reason = code or (os.strerror(number) if number else type(error).__name__)
-        return StorageUnavailableError(f"The storage at {self.url} is not available ({reason}).")
+        kind = StorageUnavailableError
+        if isinstance(error, RetriesExhaustedError):
+            reason, kind = str(error), ThrottledError if error.is_throttled else kind
+        return kind(f"The storage at {self.url} is not available ({reason}).")
 
     @contextmanager
     def _reaching(self, *expected: type[Exception]) -> Iterator[None]:
@@ -92,7 +95,10 @@ class Objects(ABC):
 
     @abstractmethod
     def swap(self, key: str, content: bytes, tag: str | None) -> str | None:
-        """Write only if the key still has this tag, and give the new one. None if it has another."""
+        """Write only if the key still has this tag, and give the new one. None if it has another.
+
+        That other may be this very write's, if it was repeated because its reply was lost.
+        """
 
 
 class S3Objects(Objects):
@@ -101,10 +107,12 @@ class S3Objects(Objects):
             from s3fs import S3FileSystem  # pyright: ignore[reportMissingImports]
         except ImportError:
             raise PasbrError("s3:// URLs need the extra `s3`: pip install 'pasbr[s3]'") from None
-        # Others change the bucket, so no listing is kept. Our callers try again, so the libraries give up early.
-        options = {"retries": {"total_max_attempts": 1}, "read_timeout": 10}
-        filesystem = S3FileSystem(use_listings_cache=False, config_kwargs=options)
-        filesystem.retries = 2
+        from .retries import retrying_session
+
+        # The session retries requests, in place of botocore's own policy. s3fs retries a reply that breaks off.
+        options = {"retries": {"mode": "standard", "total_max_attempts": 1}, "read_timeout": 10}
+        # Others change the bucket, so no listing is kept.
+        filesystem = S3FileSystem(session=retrying_session(), use_listings_cache=False, config_kwargs=options)
         super().__init__(url, filesystem)
 
     def _listed(self, details: dict[str, Any]) -> Listed:
@@ -114,6 +122,11 @@ class S3Objects(Objects):
         with self._reaching(FileNotFoundError):
             # In one request, so that the parts cannot be of two versions.
             return self._fs.cat_file(self._path(key), max_concurrency=1)
+
+    def download(self, key: str, target: Path) -> None:
+        with self._reaching(FileNotFoundError):
+            # s3fs resumes a download that breaks off only if it is one stream.
+            self._fs.get_file(self._path(key), str(target), max_concurrency=1)
 
     def tag(self, key: str) -> str | None:
         bucket, name, _ = self._fs.split_path(self._path(key))

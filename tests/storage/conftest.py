@@ -1,27 +1,17 @@
-import os
 import secrets
 
 import pytest
 
 from pasbr.model.storage import open_home
 from pasbr.service.settings import ServiceSettings
-from support.object_stores import FolderServer, SeaweedServer
-
-
-def _use(server, monkeypatch):
-    """No client gets the developer's own AWS settings, so none reaches any other server."""
-    for name in list(os.environ):
-        if name.startswith(("AWS_", "FSSPEC_")):
-            monkeypatch.delenv(name)
-    for name, value in server.environment.items():
-        monkeypatch.setenv(name, value)
+from support.object_stores import FolderServer, SeaweedServer, use_only
 
 
 @pytest.fixture(scope="session")
 def seaweed_server(tmp_path_factory):
     server = SeaweedServer(tmp_path_factory.mktemp("seaweed"))
     with pytest.MonkeyPatch.context() as monkeypatch:
-        _use(server, monkeypatch)
+        use_only(server, monkeypatch)
         server.__enter__()
     yield server
     server.__exit__()
@@ -29,7 +19,7 @@ def seaweed_server(tmp_path_factory):
 
 @pytest.fixture
 def seaweed(seaweed_server, monkeypatch):
-    _use(seaweed_server, monkeypatch)
+    use_only(seaweed_server, monkeypatch)
     return seaweed_server
 
 

@@ -15,6 +15,15 @@ from support.processes import eventually, free_port
 ACCESS_KEY, SECRET_KEY = "access-key-for-tests", "secret-key-for-tests"
 
 
+def use_only(server, monkeypatch):
+    """No client gets the developer's own AWS settings, so none reaches any other server."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "FSSPEC_")):
+            monkeypatch.delenv(name)
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+
+
 class FolderServer:
     def __init__(self, folder):
         self._folder = folder
@@ -64,9 +73,9 @@ class SeaweedServer:
             options |= {f"{part}.port": free_port(), f"{part}.port.grpc": free_port()}
         self._folder = folder
         self._command = ["weed", "server", *(f"-{name}={value}" for name, value in options.items())]
-        self._endpoint = f"http://127.0.0.1:{options['s3.port']}"
+        self.endpoint = f"http://127.0.0.1:{options['s3.port']}"
         self.environment = {
-            "AWS_ENDPOINT_URL": self._endpoint,
+            "AWS_ENDPOINT_URL": self.endpoint,
             "AWS_ACCESS_KEY_ID": ACCESS_KEY,
             "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
             "AWS_DEFAULT_REGION": "us-east-1",
@@ -86,14 +95,15 @@ class SeaweedServer:
         bucket = S3FileSystem(
             key=ACCESS_KEY,
             secret=SECRET_KEY,
-            endpoint_url=self._endpoint,
+            endpoint_url=self.endpoint,
             client_kwargs={"region_name": "us-east-1"},
             use_listings_cache=False,
         )
         with suppress(Exception):
             if not bucket.exists("shop"):
                 bucket.mkdir("shop")
-            bucket.pipe_file("shop/probe", b"x" * 10_000)
+            # A small object is taken some seconds before the volumes for larger ones exist.
+            bucket.pipe_file("shop/probe", b"x" * 1_000_000)
             return bucket.cat_file("shop/probe")
 
     def __enter__(self):

@@ -9,7 +9,7 @@ REQUIREMENTS := pyproject.toml constraints.txt
 help:
 	@echo "make demo       Train on a synthetic shop and serve it"
 	@echo "make test       Run the tests, against a real Redis too"
-	@echo "make test-slow  Run the slow ones: failovers, a full disk, S3, the API schema and the deployment files"
+	@echo "make test-slow  Run the slow ones: failovers, a full disk, S3, the API schema, deployment and the lowest versions"
 	@echo "make lint       Check style, formatting and types"
 
 demo: .venv/.installed

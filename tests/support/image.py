@@ -24,6 +24,12 @@ def compose_config(*options, **variables):
     ]
 
 
+def copy_build_context(target):
+    for line in (CHECKOUT / ".dockerignore").read_text().splitlines():
+        if line.startswith("!"):
+            _copy(CHECKOUT / line[1:], target / line[1:])
+
+
 def _stages():
     from dockerfile_parse import DockerfileParser  # `make test` does not install it
 
@@ -45,9 +51,7 @@ class Image:
         # What the base image brings: a Python with pip.
         subprocess.run([sys.executable, "-m", "venv", root / "usr" / "local"], check=True)
         self._context = root / "context"
-        for line in (CHECKOUT / ".dockerignore").read_text().splitlines():
-            if line.startswith("!"):
-                _copy(CHECKOUT / line[1:], self._context / line[1:])
+        copy_build_context(self._context)
         self.variables, self.folder, self.health_check = self._build(target)
 
     def moved(self, text):

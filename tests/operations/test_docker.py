@@ -44,6 +44,7 @@ def test_the_image_installs_and_the_services_train_serve_and_retrain(tmp_path):
     installed = Path(subprocess.check_output(where, cwd=image.folder, env=image.variables, text=True).strip())
     assert installed.is_relative_to(tmp_path / "opt") and not installed.is_relative_to(CHECKOUT)
     assert not list(installed.parents[2].glob("nvidia*"))
+    assert (installed.parents[1] / "__init__.py").is_file()  # which turns telemetry off
 
     assert image.start(services["train"]).wait() == 0
     bundle, port = home.open(), free_port()

@@ -16,6 +16,7 @@ import duckdb
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ...model.database import connect
 from ...model.errors import PasbrError
 from ...model.items import MAX_ITEMS
 
@@ -109,9 +110,8 @@ def open_workspace() -> Iterator[Workspace]:
             "memory_limit": f"{_MEMORY_MB}MB",
             "temp_directory": str(Path(folder, "spill")),
             "allocator_bulk_deallocation_flush_threshold": "32MB",  # hand freed memory back, for NumPy
-            "autoinstall_known_extensions": False,
         }
-        with duckdb.connect(config=settings) as db:
+        with connect(**settings) as db:
             workspace = Workspace(db, Path(folder))
             threads = min(_THREADS, workspace.value("SELECT current_setting('threads')"))
             db.execute(f"SET threads = {threads}; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")

@@ -102,8 +102,10 @@ class SeaweedServer:
         with suppress(Exception):
             if not bucket.exists("shop"):
                 bucket.mkdir("shop")
-            # A small object is taken some seconds before the volumes for larger ones exist.
-            bucket.pipe_file("shop/probe", b"x" * 1_000_000)
+            for _ in range(
+                3
+            ):  # just after its start, it may take one write and hold the next for many seconds
+                bucket.pipe_file("shop/probe", b"x" * 10_000)
             return bucket.cat_file("shop/probe")
 
     def __enter__(self):

@@ -39,7 +39,7 @@ def with_edits(items: ItemTable, edits: Mapping[str, Edit]) -> ItemTable:
 
 
 def with_clicked(items: ItemTable, sessions_by_item: Mapping[str, int]) -> ItemTable:
-    """Clicks with the admin key add bare ids at most, and nothing at all to a catalogue that came from an items file."""
+    """Clicks with the admin key add bare ids at most, and none to a catalogue that came from an items file."""
     # `items import --replace` says of every item whether it is available.
     is_fed = 2 * sum(value is not None for value in items.fields.get("available", ())) > len(items)
     if items.file_time is not None or is_fed:

@@ -12,6 +12,7 @@ from typing import Any
 import duckdb
 from filelock import FileLock
 
+from .database import connect
 from .errors import PasbrError
 from .files import replacing, require_format
 from .home import Home
@@ -182,7 +183,7 @@ def open_archive(home: Home) -> Iterator[Archive]:
     try:
         with (
             FileLock(folder / ".lock"),
-            duckdb.connect(config=settings) as database,
+            connect(**settings) as database,
             home.turn("archive") as mirror,
         ):
             for draft in folder.glob(".*.draft"):

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from ..bundle import MANIFEST_FILE, REPORT_FILE, read_manifest
+from ..database import connect
 from ..errors import PasbrError
 from ..home import Home
 from .mirror import Mirror
@@ -76,7 +77,7 @@ class ArchiveMirror(Mirror):
         """When a file's first and last clicks were received."""
         if name == EDITS:
             return None
-        with duckdb.connect(config={"threads": 1}) as database:
+        with connect(threads=1) as database:
             clicks = database.read_parquet(glob.escape(str(self._home / name)))
             return list(clicks.aggregate("min(received), max(received)").fetchall()[0])
 

@@ -2,12 +2,12 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ...model.errors import PasbrError
+from ...model.files import scratch_folder
 from .files import is_data_file
 
 Location = Path | str
@@ -48,7 +48,7 @@ def local_copies(locations: Sequence[Location]) -> Iterator[list[Path]]:
     if not any(map(_is_url, locations)):
         yield [Path(each) for each in locations]
         return
-    with tempfile.TemporaryDirectory(prefix="pasbr-") as scratch:
+    with scratch_folder("pasbr-") as scratch:
         try:
             yield [_download(str(each), Path(scratch)) if _is_url(each) else Path(each) for each in locations]
         except PasbrError as error:

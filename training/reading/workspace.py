@@ -4,7 +4,6 @@ import glob
 import itertools
 import re
 import signal
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...model.database import connect
 from ...model.errors import PasbrError
+from ...model.files import scratch_folder
 from ...model.items import MAX_ITEMS
 
 _MEMORY_MB = 750  # DuckDB spills what is over this to the scratch folder
@@ -105,7 +105,7 @@ def _within(table: str, piece: slice) -> str:
 
 @contextmanager
 def open_workspace() -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory(prefix="pasbr-") as folder:
+    with scratch_folder("pasbr-") as folder:
         settings: dict[str, Any] = {
             "memory_limit": f"{_MEMORY_MB}MB",
             "temp_directory": str(Path(folder, "spill")),

@@ -19,8 +19,8 @@ from typing import NamedTuple
 import duckdb
 from rich.console import Console
 
-from pasbr.training.log import Log
-from pasbr.training.reading import read_log
+from pasbr.data.log import Log
+from pasbr.data.readers import read_log
 
 ITEMS = 100_000
 
@@ -65,12 +65,12 @@ def take_first_step(log: Log) -> None:
     """What `pasbr train` does between reading and its first step."""
     import torch
 
-    from pasbr.model.catalogue import Catalogue
-    from pasbr.model.home import Home
+    from pasbr.home.registry import Home
+    from pasbr.model.vocabulary import Catalogue
+    from pasbr.training.fit.trainer import Trainer
+    from pasbr.training.fit.validation import split_newest
     from pasbr.training.kept_log import keep_log
     from pasbr.training.settings import settings_for
-    from pasbr.training.trainer import Trainer
-    from pasbr.training.validation import split_newest
 
     with tempfile.TemporaryDirectory() as folder:
         keep_log(Home(Path(folder)), log)

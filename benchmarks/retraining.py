@@ -17,9 +17,9 @@ from pathlib import Path
 
 import httpx
 
-from pasbr.model.home import Home
-from pasbr.training.log import Log
-from pasbr.training.reading import read_log
+from pasbr.data.log import Log
+from pasbr.data.readers import read_log
+from pasbr.home.registry import Home
 
 from .speed.output import print_table
 from .speed.processes import ADMIN_KEY, PASBR, pasbr_server, run_pasbr

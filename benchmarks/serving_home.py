@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pasbr.model.home import Home
+from pasbr.home.registry import Home
 
 from .speed.processes import Server, pasbr_server, redis_server
 from .speed.shops import Shop

@@ -18,11 +18,11 @@ from functools import partial
 import httpx
 from redis import Redis
 
-from pasbr.model.archive import open_archive
-from pasbr.model.home import Home
-from pasbr.model.items import MAX_NAME_LENGTH
-from pasbr.service.bodies import MAX_SHOPPER_BODY
-from pasbr.service.schemas import MAX_K, MAX_LIST_LENGTH
+from pasbr.data.items import MAX_NAME_LENGTH
+from pasbr.home.archive import open_archive
+from pasbr.home.registry import Home
+from pasbr.service.api.bodies import MAX_SHOPPER_BODY
+from pasbr.service.schemas.requests import MAX_K, MAX_LIST_LENGTH
 
 from .serving_home import add_home_argument, served
 from .speed.load import peak, request

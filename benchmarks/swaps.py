@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from pasbr.home.registry import Home
 from pasbr.model.bundle import MANIFEST_FILE, Bundle, seal, write_items
-from pasbr.model.home import Home
 
 from .speed.output import print_table
 from .speed.processes import Server, pasbr_server, redis_server

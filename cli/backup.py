@@ -17,7 +17,7 @@ def backup(
     storage: StorageUrl = None,
 ) -> None:
     """Copy the home, with every click so far, while the service runs. To restore, use the copy as the home."""
-    from ..service.archiving.backup import back_up
+    from ..service.maintenance.backup import back_up
     from ..service.settings import load_settings
 
     back_up(load_settings(home=home, storage=storage), folder, redis_urls=redis or (), store_gone=store_gone)

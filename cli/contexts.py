@@ -18,8 +18,8 @@ def contexts(
     storage: StorageUrl = None,
 ) -> None:
     """Show the shop's missions: the patterns and communities mined with the model."""
-    from ..model.storage import open_home
-    from ..training.contexts import list_contexts, print_contexts
+    from ..home.remote import open_home
+    from .output.contexts import list_contexts, print_contexts
 
     document = list_contexts(open_home(home, storage).open(version), communities, patterns)
     if as_json:

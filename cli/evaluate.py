@@ -30,14 +30,14 @@ def evaluate(
     storage: StorageUrl = None,
 ) -> None:
     """Score a model on these sessions: where does it rank each next click?"""
-    from ..model.storage import open_home
-    from ..training.reading import read_log
+    from ..data.readers import read_log
+    from ..home.remote import open_home
 
     bundle = open_home(home, storage).open(version)
     log = read_log(logs, columns=parse_pairs(column, "--column"), console=stderr)
 
-    from ..model.devices import choose_device
-    from ..training.evaluation import evaluate_bundle
+    from ..model.network.devices import choose_device
+    from ..training.evaluation.ranking import evaluate_bundle
 
     result = evaluate_bundle(bundle, log, choose_device(device))
     if as_json:

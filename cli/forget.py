@@ -20,7 +20,7 @@ def forget(
     storage: StorageUrl = None,
 ) -> None:
     """Erase a session or a user from the store, the archive and the home's copies of logs."""
-    from ..service.archiving import forgetting
+    from ..service.maintenance import forgetting
     from ..service.settings import load_settings
 
     erased = forgetting.forget(

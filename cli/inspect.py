@@ -5,7 +5,8 @@ from .options import AsJson, Columns, ItemsFile, Logs, parse_pairs, print_json, 
 
 def inspect(logs: Logs, items: ItemsFile = None, columns: Columns = None, as_json: AsJson = False) -> None:
     """Say how click logs are understood: columns, counts and dropped rows."""
-    from ..training.reading import print_summary, read_log
+    from ..data.readers import read_log
+    from .output.summary import print_summary
 
     log = read_log(logs, items=items, columns=parse_pairs(columns, "--column"), console=stderr)
     if as_json:

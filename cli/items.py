@@ -9,7 +9,7 @@ import typer
 from .options import DEFAULT_HOME, Columns, HomeFolder, parse_pairs, stderr, stdout
 
 if TYPE_CHECKING:
-    from ..service.feed import CatalogueClient
+    from ..service.catalogue.feed import CatalogueClient
 
 items = typer.Typer(
     name="items", help="Import or export a running service's catalogue.", no_args_is_help=True
@@ -19,8 +19,8 @@ Url = Annotated[str | None, typer.Option(envvar="PASBR_URL", help="By default, w
 
 
 def _client(url: str | None, home: Path) -> "CatalogueClient":
-    from ..service.feed import CatalogueClient
-    from ..service.keys import read_admin_key
+    from ..service.api.keys import read_admin_key
+    from ..service.catalogue.feed import CatalogueClient
     from ..service.settings import load_settings
 
     settings = load_settings(home=home)
@@ -40,8 +40,8 @@ def import_items(
     home: HomeFolder = DEFAULT_HOME,
 ) -> None:
     """Add and change items from a file, while the service runs."""
-    from ..service.feed import Feed
-    from ..training.reading import read_items
+    from ..data.readers import read_items
+    from ..service.catalogue.feed import Feed
 
     client = _client(url, home)
     table = read_items(file, columns=parse_pairs(column, "--column"))
@@ -63,7 +63,7 @@ def export_items(
     home: HomeFolder = DEFAULT_HOME,
 ) -> None:
     """Write the catalogue as it is served now, as CSV."""
-    from ..service.feed import write_csv
+    from ..service.catalogue.feed import write_csv
 
     records = list(_client(url, home).items())  # whole, before an earlier export is overwritten
     if file is None:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ..model.errors import PasbrError
+from ..common.errors import PasbrError
 from .backup import backup
 from .contexts import contexts
 from .evaluate import evaluate
@@ -40,7 +40,7 @@ def _run() -> None:
 
 def main() -> None:
     if "TORCHELASTIC_RUN_ID" in os.environ:
-        from ..training.distributed import run_under_torchrun
+        from ..training.fit.distributed import run_under_torchrun
 
         run_under_torchrun(_run)
     else:

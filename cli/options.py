@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 from rich.console import Console
 
-from ..model.errors import PasbrError
+from ..common.errors import PasbrError
 
 # Markup is off so that a shop's own text, such as `[sale]`, prints as it is.
 stderr = Console(stderr=True, markup=False, highlight=False)

@@ -21,11 +21,11 @@ def retrain(
     storage: StorageUrl = None,
 ) -> None:
     """Train the live model further on the clicks served so far, and promote it if it passes the gate."""
-    from ..model.storage import open_home
-    from ..service.archiving.archiver import expire
-    from ..service.archiving.following import following
-    from ..service.archiving.ownership import bring_home_up_to_date
-    from ..service.archiving.served_from import remember_retention
+    from ..home.remote import open_home
+    from ..service.maintenance.archiver import expire
+    from ..service.maintenance.following import following
+    from ..service.maintenance.ownership import bring_home_up_to_date
+    from ..service.maintenance.served_from import remember_retention
     from ..service.settings import load_settings
     from ..training.retraining.schedule import parse_interval, repeat, retrain_once
 

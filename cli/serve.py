@@ -86,10 +86,10 @@ def demo(
     ] = None,
 ) -> None:
     """Generate a small synthetic shop, train on it and serve it."""
-    from ..model.home import Home
+    from ..demo.home import demo_commands, prepare_demo
+    from ..home.registry import Home
     from ..service import server
     from ..service.settings import load_settings
-    from ..training.demo import demo_commands, prepare_demo
 
     folder = home or Path("pasbr-demo")
     # The demo's clicks and edits must not mix with a real shop's on a shared Redis or storage.

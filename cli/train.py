@@ -39,9 +39,10 @@ def train(
     storage: StorageUrl = None,
 ) -> None:
     """Train a new version of the model on a click log. It goes live if it passes the gate."""
-    from ..model.storage import open_home
-    from ..training.reading import print_summary, read_log
+    from ..data.readers import read_log
+    from ..home.remote import open_home
     from ..training.settings import PRESETS
+    from .output.summary import print_summary
 
     settings = parse_pairs(changes, "--set")
     PRESETS[preset].changed(settings)  # a mistyped setting is refused before the log is read
@@ -56,7 +57,7 @@ def train(
     )
     print_summary(log.summary, stderr)
 
-    from ..model.devices import choose_device
+    from ..model.network.devices import choose_device
     from ..training.pipeline import train_version
 
     train_version(

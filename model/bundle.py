@@ -12,10 +12,10 @@ import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from .catalogue import Catalogue
+from ..common.errors import PasbrError
+from ..data.items import ItemTable
 from .config import ModelConfig
-from .errors import PasbrError
-from .items import ItemTable
+from .vocabulary import Catalogue
 
 FORMAT_VERSION = 1
 

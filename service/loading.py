@@ -5,10 +5,10 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from ..model.errors import PasbrError
-from ..model.home import Home
-from .edit_journal import EditJournal
-from .engines import Device, EngineName, open_engine
+from ..common.errors import PasbrError
+from ..home.edit_journal import EditJournal
+from ..home.registry import Home
+from ..model.engines import Device, EngineName, open_engine
 from .recommender import Recommender
 
 logger = logging.getLogger("pasbr")

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from ..data.catalogue import LiveCatalogue, blank_entry
+from ..data.filters import Filter
 from ..model.bundle import Bundle
 from ..model.contexts.stored import Contexts
+from ..model.engines.protocol import Engine
 from ..model.features import Encoding, ItemFeatures
-from ..model.neighbours import click_shares
-from . import insights
-from .clicks import Click
-from .contexts import ContextRanker
-from .engines.protocol import Engine
-from .filters import Filter
-from .live_catalogue import LiveCatalogue, blank_entry
-from .popular import Popular
-from .ranker import Ranker
-from .schemas import Options
-from .selection import Selection, seen_items
-from .trail import Trail, TrailBatch
+from ..model.ranking import insights
+from ..model.ranking.pipeline import Ranker
+from ..model.ranking.rules import Selection, seen_items
+from ..model.ranking.session_input import Trail, TrailBatch
+from ..model.ranking.signals.contexts import ContextRanker
+from ..model.ranking.signals.neighbours import click_shares
+from ..model.ranking.signals.popularity import Popular
+from .schemas.requests import Options
+from .stores.clicks import Click
 
 WARM_UP_ROUNDS = 4  # on a GPU, the last one captures the CUDA graphs of a lone request
 TRIAL_SESSIONS = 256

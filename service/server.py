@@ -13,18 +13,18 @@ from typing import Any
 
 import uvicorn
 
-from ..model.edits import read_edits
-from ..model.errors import PasbrError
-from ..model.files import scratch_folder
-from ..model.home import Home
-from ..model.memory import collect_garbage_rarely
-from .connections import BoundedProtocol
+from ..common.errors import PasbrError
+from ..common.files import scratch_folder
+from ..common.memory import collect_garbage_rarely
+from ..home.edits import read_edits
+from ..home.registry import Home
+from ..model.engines import choose_engine
+from .api.connections import BoundedProtocol
+from .api.keys import ensure_admin_key
 from .cores import usable_cores
-from .engines import choose_engine
-from .keys import ensure_admin_key
 from .loading import servable_version
-from .logs import LOG_CONFIG
-from .metrics import FOLDER_VARIABLE
+from .observability.logs import LOG_CONFIG
+from .observability.metrics import FOLDER_VARIABLE
 from .settings import ServiceSettings
 from .supervisor import Supervisor
 
@@ -67,7 +67,7 @@ def _allow_many_connections() -> None:
 
 
 def _create_app(settings: ServiceSettings) -> Any:
-    from .app import create_app
+    from .api.app import create_app
 
     return create_app(settings)
 
@@ -106,10 +106,10 @@ def run_workers(
 
 def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     # Workers import this file too, and have no use for DuckDB.
-    from .archiving.background import archiving
-    from .archiving.backup import remove_unfinished_backups
-    from .archiving.following import following, prepare_replica
-    from .archiving.ownership import claim_store
+    from .maintenance.background import archiving
+    from .maintenance.backup import remove_unfinished_backups
+    from .maintenance.following import following, prepare_replica
+    from .maintenance.ownership import claim_store
 
     logging.config.dictConfig(LOG_CONFIG)
     collect_garbage_rarely()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from ..model.errors import PasbrError
+from ..common.errors import PasbrError
 
 
 class ServiceSettings(BaseSettings):

@@ -8,7 +8,7 @@ from typing import Any
 from uvicorn import Config
 from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
-from ..model.errors import PasbrError
+from ..common.errors import PasbrError
 
 START_SECONDS = 600
 # uvicorn gives up at once on an application that fails to start. It would retry any other early death for ever.

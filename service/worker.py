@@ -11,22 +11,22 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..model.edits import Edit
-from ..model.errors import PasbrError
-from ..model.home import Home
-from ..model.items import Field
-from ..model.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
-from ..model.releases import POPULAR
-from .archiving.served_from import owner_for
-from .batcher import Batcher
-from .breaker import Breaker
-from .edit_journal import EditJournal
-from .engines import Device, EngineName, choose_engine
+from ..common.errors import PasbrError
+from ..common.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
+from ..data.items import Field
+from ..home.edit_journal import EditJournal
+from ..home.edits import Edit
+from ..home.registry import Home
+from ..home.releases import POPULAR
+from ..model.engines import Device, EngineName, choose_engine
+from .batching.batcher import Batcher
+from .batching.breaker import Breaker
 from .errors import StoreUnavailableError
+from .experiments.impressions import Tally
+from .experiments.split import Split
 from .loading import Loader
+from .maintenance.served_from import owner_for
 from .recommender import Recommender
-from .results.split import Split
-from .results.tally import Tally
 from .settings import ServiceSettings
 from .stores import open_store
 

@@ -10,7 +10,7 @@ from torch.export import Dim
 
 from ..model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE
 from ..model.features import Candidates, Encoding, ItemFeatures, Scores
-from ..model.network import Network
+from ..model.network.network import Network
 
 OPSET = 18
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import orjson
 
-from ..model.home import Home
-from ..model.items import ItemTable
-from ..model.log_copies import LogCopies
-from .log import EVENT_FIELDS, Dimension, Log, Sessions
+from ..data.items import ItemTable
+from ..data.log import EVENT_FIELDS, Dimension, Log, Sessions
+from ..home.registry import Home
+from ..home.training_logs import LogCopies
 
 
 def _as_array(document: Any) -> np.ndarray:

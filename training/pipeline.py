@@ -7,24 +7,25 @@ from typing import Any
 import torch
 from rich.console import Console
 
+from ..cli.output.assessment import print_assessment
+from ..common.errors import PasbrError
+from ..data.evidence import with_next_clicks
+from ..data.log import Log
+from ..home.registry import Home
 from ..model.bundle import Bundle, Lineage, Manifest, Verdict
-from ..model.catalogue import Catalogue
-from ..model.errors import PasbrError
-from ..model.home import Home
-from ..model.trained import TrainedModel
-from .centring import centred, is_dense
-from .checkpoints import Checkpoints
-from .evidence import with_next_clicks
+from ..model.network.trained import TrainedModel
+from ..model.vocabulary import Catalogue
+from .fit.centring import centred, is_dense
+from .fit.checkpoints import Checkpoints
+from .fit.runs import validate_and_fit
+from .fit.validation import Validation
 from .gate.judging import judge, with_learning_checked
 from .gate.overlap import incumbent_for
 from .gate.rules import records_of
 from .kept_log import keep_log
-from .log import Log
 from .releasing import release, training_turn
-from .report import assess, print_assessment
-from .runs import validate_and_fit
+from .report import assess
 from .settings import for_sessions, settings_for
-from .validation import Validation
 from .writing import Candidate, training_progress, write_version
 
 

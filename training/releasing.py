@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 from rich.console import Console
 
+from ..common.errors import PasbrError
+from ..home.registry import Home
+from ..home.training_logs import LogCopies
 from ..model.bundle import REPORT_FILE, Manifest
-from ..model.errors import PasbrError
-from ..model.home import Home
-from ..model.log_copies import LogCopies
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ..common.errors import PasbrError
+from ..data.log import Sessions
 from ..model.config import ModelConfig
-from ..model.errors import PasbrError
-from .log import Sessions
 
 
 class FitConfig(BaseModel):

@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.progress import Progress
 from safetensors.torch import save
 
+from ..data.log import Log
+from ..home.registry import Home, new_version
 from ..model.bundle import REPORT_FILE, WEIGHTS_FILE, Bundle, Lineage, Manifest, Verdict, seal, write_items
-from ..model.home import Home, new_version
-from ..model.trained import TrainedModel
+from ..model.network.trained import TrainedModel
 from .contexts import mine_into, report_section
 from .export import export_onnx
 from .gate.soundness import faults
-from .log import Log
 from .report import write_report
 
 

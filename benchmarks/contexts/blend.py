@@ -10,15 +10,15 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 
-from pasbr.model.catalogue import Catalogue
+from pasbr.data.log import Log
 from pasbr.model.contexts.matching import Matcher
-from pasbr.training.batches import key_matrix
+from pasbr.model.vocabulary import Catalogue
 from pasbr.training.contexts.mining import mine
-from pasbr.training.evaluation import network_scorer
-from pasbr.training.log import Log
-from pasbr.training.metrics import gains
+from pasbr.training.evaluation.metrics import gains
+from pasbr.training.evaluation.ranking import network_scorer
+from pasbr.training.fit.batches import key_matrix
+from pasbr.training.fit.validation import Validation, validate
 from pasbr.training.settings import settings_for
-from pasbr.training.validation import Validation, validate
 
 from .common import parser_for, print_table, read_set, with_interval
 

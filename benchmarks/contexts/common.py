@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pasbr.training.intervals import mean_interval
-from pasbr.training.log import Log
-from pasbr.training.reading import read_log
+from pasbr.data.log import Log
+from pasbr.data.readers import read_log
+from pasbr.training.evaluation.intervals import mean_interval
 
 RETAIL = "online-retail"
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pasbr.model.items import ItemTable
+from pasbr.data.items import ItemTable
+from pasbr.data.log import Log, Sessions
+from pasbr.data.readers import read_log
+from pasbr.demo.shop import write_demo_shop
 from pasbr.training.contexts import mine_into, report_section
-from pasbr.training.demo_shop import write_demo_shop
-from pasbr.training.log import Log, Sessions
-from pasbr.training.reading import read_log
 
 from .common import RETAIL, parser_for, print_table, read_set
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from prefixspan import PrefixSpan
 
+from pasbr.data.log import Log
 from pasbr.model.contexts.steps import items_of
 from pasbr.training.contexts.limits import Limits
 from pasbr.training.contexts.prefix_span import frequent_patterns
 from pasbr.training.contexts.sequences import weighted_sequences
-from pasbr.training.log import Log
 
 from .common import parser_for, print_table, read_set
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from pasbr.model.catalogue import Catalogue
+from pasbr.data.log import Sessions
 from pasbr.model.contexts.matching import Matcher
-from pasbr.training.baselines import rank_by_popularity
-from pasbr.training.evaluation import Samples, Scorer, rank_samples
-from pasbr.training.log import Sessions
-from pasbr.training.metrics import gains
-from pasbr.training.popularity import recent_popularity
+from pasbr.model.vocabulary import Catalogue
+from pasbr.training.evaluation.baselines import rank_by_popularity
+from pasbr.training.evaluation.metrics import gains
+from pasbr.training.evaluation.ranking import Samples, Scorer, rank_samples
+from pasbr.training.fit.popularity import recent_popularity
 
 from .common import parser_for, print_table, read_set, with_interval
 from .variants import ENGINE, variants

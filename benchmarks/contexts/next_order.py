@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pasbr.data.log import Log
 from pasbr.model.contexts.lifts import Lifts
 from pasbr.model.contexts.matching import Matcher
 from pasbr.model.contexts.stored import Contexts
-from pasbr.training.log import Log
-from pasbr.training.popularity import recent_popularity
+from pasbr.training.fit.popularity import recent_popularity
 
 from .common import RETAIL, parser_for, print_table, read_set, with_interval
 from .variants import ENGINE, variants

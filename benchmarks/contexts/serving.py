@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pasbr.model.home import Home
-from pasbr.service.clicks import Click
-from pasbr.service.engines import open_engine
+from pasbr.data.readers import read_log
+from pasbr.home.registry import Home
+from pasbr.model.engines import open_engine
 from pasbr.service.recommender import Question, Recommender
-from pasbr.service.schemas import Options
-from pasbr.training.reading import read_log
+from pasbr.service.schemas.requests import Options
+from pasbr.service.stores.clicks import Click
 
 from .common import print_table
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pasbr.data.log import Log
 from pasbr.model.contexts.stored import Contexts
 from pasbr.training.contexts.limits import MAX_EVENTS, Limits
 from pasbr.training.contexts.mining import contexts_of, mine
 from pasbr.training.contexts.prefix_span import frequent_patterns
 from pasbr.training.contexts.sequences import weighted_sequences
-from pasbr.training.log import Log
 
 ENGINE = "Contexts"
 

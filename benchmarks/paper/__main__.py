@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pasbr.model.errors import PasbrError
+from pasbr.common.errors import PasbrError
 
 from .data import DataSet
 from .experiments import ABLATIONS, SWEEPS, Row, sweep_rows, table

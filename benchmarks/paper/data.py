@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pasbr.model.catalogue import Catalogue
-from pasbr.training.log import Log, Sessions
-from pasbr.training.reading import read_log
+from pasbr.data.log import Log, Sessions
+from pasbr.data.readers import read_log
+from pasbr.model.vocabulary import Catalogue
 
 
 @dataclass(frozen=True)

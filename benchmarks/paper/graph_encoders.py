@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from pasbr.model.config import ModelConfig
-from pasbr.model.graphs import MASKED, SessionGraphs
-from pasbr.model.layers import EOPA, SGAT
-from pasbr.model.operations import Logit
-from pasbr.model.prefixes import Prefixes
+from pasbr.model.network.graphs import MASKED, SessionGraphs
+from pasbr.model.network.layers import EOPA, SGAT
+from pasbr.model.network.operations import Logit
+from pasbr.model.network.prefixes import Prefixes
 
 from .network import BaselineEncoder
 

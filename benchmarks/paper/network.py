@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from pasbr.model.config import ModelConfig
 from pasbr.model.features import Encoding, ItemFeatures
-from pasbr.model.graphs import SessionGraphs
-from pasbr.model.network import Network
-from pasbr.model.operations import dropout
-from pasbr.model.prefixes import Prefixes
+from pasbr.model.network.graphs import SessionGraphs
+from pasbr.model.network.network import Network
+from pasbr.model.network.operations import dropout
+from pasbr.model.network.prefixes import Prefixes
 
 
 class BaselineEncoder(nn.Module):

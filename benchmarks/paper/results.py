@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pasbr.model.errors import PasbrError
+from pasbr.common.errors import PasbrError
 
 FORMAT_VERSION = 1
 

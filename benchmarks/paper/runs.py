@@ -10,11 +10,11 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 
-from pasbr.model.network import Network
-from pasbr.training.baselines import rank_by_popularity, session_knn
-from pasbr.training.evaluation import Samples, rank_log, rank_samples
+from pasbr.model.network.network import Network
+from pasbr.training.evaluation.baselines import rank_by_popularity, session_knn
+from pasbr.training.evaluation.ranking import Samples, rank_log, rank_samples
+from pasbr.training.fit.validation import fit, validate
 from pasbr.training.settings import PRESETS, Settings, settings_for
-from pasbr.training.validation import fit, validate
 
 from .data import DataSet
 from .graph_encoders import GCSAN, LESSR, SRGNN

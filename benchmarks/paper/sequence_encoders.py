@@ -5,10 +5,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pasbr.model.config import ModelConfig
-from pasbr.model.graphs import SessionGraphs
-from pasbr.model.operations import Logit, tanh
-from pasbr.model.prefixes import Prefixes
-from pasbr.model.recurrence import NodeGRU
+from pasbr.model.network.graphs import SessionGraphs
+from pasbr.model.network.operations import Logit, tanh
+from pasbr.model.network.prefixes import Prefixes
+from pasbr.model.network.recurrence import NodeGRU
 
 from .network import BaselineEncoder
 

@@ -28,11 +28,11 @@ def plain_app(home: Path, redis_url: str) -> FastAPI:
     import torch
     from redis.asyncio import Redis
 
-    from pasbr.model.dgl_layers import DglNetwork
+    from pasbr.home.registry import Home
     from pasbr.model.features import Candidates
-    from pasbr.model.home import Home
-    from pasbr.model.neighbours import neighbour_bonuses
-    from pasbr.model.trained import TrainedModel, as_tensors
+    from pasbr.model.network.dgl_layers import DglNetwork
+    from pasbr.model.network.trained import TrainedModel, as_tensors
+    from pasbr.model.ranking.signals.neighbours import neighbour_bonuses
 
     torch.set_grad_enabled(False)
     model = TrainedModel.load(Home(home).open())

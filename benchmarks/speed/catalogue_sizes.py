@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pasbr.model.home import Home
-from pasbr.model.trained import TrainedModel
-from pasbr.service.clicks import Click
-from pasbr.service.engines import Device, EngineName, open_engine
+from pasbr.home.registry import Home
+from pasbr.model.engines import Device, EngineName, open_engine
+from pasbr.model.network.trained import TrainedModel
 from pasbr.service.recommender import Question, Recommender
-from pasbr.service.schemas import Options
-from pasbr.training.batches import key_matrix
-from pasbr.training.evaluation import network_scorer
+from pasbr.service.schemas.requests import Options
+from pasbr.service.stores.clicks import Click
+from pasbr.training.evaluation.ranking import network_scorer
+from pasbr.training.fit.batches import key_matrix
 
 from . import traffic
 from .load import peak

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pasbr.model.devices import Replayed, choose_device
-from pasbr.model.home import Home
-from pasbr.service.engines import Device, open_engine
-from pasbr.service.engines.protocol import SMALLEST_SHORTLIST
-from pasbr.service.filters import Filter
+from pasbr.data.filters import Filter
+from pasbr.data.readers import read_log
+from pasbr.home.registry import Home
+from pasbr.model.engines import Device, open_engine
+from pasbr.model.engines.protocol import SMALLEST_SHORTLIST
+from pasbr.model.network.devices import Replayed, choose_device
+from pasbr.model.ranking.session_input import Trail, TrailBatch
 from pasbr.service.recommender import Recommender
-from pasbr.service.trail import Trail, TrailBatch
-from pasbr.training.reading import read_log
 
 from .catalogue_sizes import questions, share_of_exact_top
 from .output import print_table

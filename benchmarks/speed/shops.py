@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pasbr.data.items import ItemTable
+from pasbr.data.readers import read_items, read_log
+from pasbr.home.registry import Home
 from pasbr.model.bundle import MANIFEST_FILE, seal, write_items
-from pasbr.model.catalogue import Catalogue
-from pasbr.model.home import Home
-from pasbr.model.items import ItemTable
-from pasbr.training.reading import read_items, read_log
+from pasbr.model.vocabulary import Catalogue
 
 from .processes import run_pasbr
 

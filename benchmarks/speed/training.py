@@ -15,16 +15,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from pasbr.model.catalogue import Catalogue
-from pasbr.model.home import Home
-from pasbr.model.network import Network
-from pasbr.model.trained import TrainedModel, as_tensors
-from pasbr.training.batches import Batches
+from pasbr.data.log import Log
+from pasbr.data.readers import read_log
+from pasbr.home.registry import Home
+from pasbr.model.network.network import Network
+from pasbr.model.network.trained import TrainedModel, as_tensors
+from pasbr.model.vocabulary import Catalogue
 from pasbr.training.export import export_onnx
-from pasbr.training.log import Log
-from pasbr.training.reading import read_log
+from pasbr.training.fit.batches import Batches
+from pasbr.training.fit.trainer import Trainer
 from pasbr.training.settings import PRESETS, settings_for
-from pasbr.training.trainer import Trainer
 
 from .output import print_table
 from .processes import PASBR
@@ -44,7 +44,7 @@ def _read(data: Path) -> Log:
 
 def plain_steps(log: Log) -> Iterator[int]:
     """Our DGL layers at width 32 and L = 2, graphs built per sample, batches of 512, a full softmax."""
-    from pasbr.model.dgl_layers import DglNetwork
+    from pasbr.model.network.dgl_layers import DglNetwork
 
     catalogue, config = Catalogue(log.items), PRESETS["paper"].model
     network = DglNetwork(Network(config, len(catalogue.category_names)))

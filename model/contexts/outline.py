@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..items import ItemTable
-from .runs import places_in_groups
+from ...common.runs import places_in_groups
+from ...data.items import ItemTable
 from .steps import elements_of, is_subsequence, items_of, lengths_of, written
 from .stored import Contexts
 

@@ -5,10 +5,10 @@ from typing import NamedTuple, Protocol
 
 import orjson
 
-from ...model import files
-from ...model.edits import Edit
-from ..clicks import NewClick
+from ...common import files
+from ...home.edits import Edit
 from ..errors import StoreUnavailableError
+from .clicks import NewClick
 
 # 2 added a store's owner, `trusted` in the log's records and `user_key` in sessions. All are optional.
 FORMAT_VERSION = 2

@@ -12,11 +12,11 @@ from typing import Any
 import orjson
 from redis import exceptions
 
-from ...model.errors import PasbrError
-from ..clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
-from ..countdown import Countdown
+from ...common.errors import PasbrError
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
+from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
+from .countdown import Countdown
 from .protocol import (
     FORMAT_VERSION,
     Appended,

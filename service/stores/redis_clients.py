@@ -13,7 +13,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import MovedError
 
-from ...model.errors import PasbrError
+from ...common.errors import PasbrError
 
 Command = tuple[Any, ...]
 

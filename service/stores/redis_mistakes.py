@@ -5,7 +5,7 @@ from typing import Any
 
 from redis import exceptions
 
-from ...model.errors import PasbrError
+from ...common.errors import PasbrError
 
 NEEDED_COMMANDS = (
     "pasbr needs PING, EVAL, TIME, SCAN, GET, MGET, SET, DEL, HGET, HMGET, HSET, ZADD, ZRANGE, ZRANGEBYSCORE, XADD, "

@@ -15,22 +15,13 @@ from typing import Any, TypeVar
 import orjson
 from filelock import FileLock, Timeout
 
-from ...model.edits import newer_fields
-from ...model.errors import PasbrError
-from ..clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, session_length
-from ..countdown import STEPS
+from ...common.errors import PasbrError
+from ...home.edits import newer_fields
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
-from .protocol import (
-    FORMAT_VERSION,
-    Appended,
-    Edit,
-    Owner,
-    Status,
-    decode_edit,
-    encode_edit,
-    require_format,
-)
+from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, session_length
+from .countdown import STEPS
+from .protocol import FORMAT_VERSION, Appended, Edit, Owner, Status, decode_edit, encode_edit, require_format
 
 Result = TypeVar("Result")
 

@@ -13,10 +13,10 @@ from benchmarks.paper.graph_encoders import GatedGraphStep
 from benchmarks.paper.network import BaselineNetwork
 from benchmarks.paper.runs import ENCODERS, run
 from pasbr.model.features import ItemFeatures
-from pasbr.model.graphs import build_graphs
-from pasbr.model.prefixes import Prefixes
-from pasbr.training.evaluation import MISS
-from pasbr.training.metrics import metrics
+from pasbr.model.network.graphs import build_graphs
+from pasbr.model.network.prefixes import Prefixes
+from pasbr.training.evaluation.metrics import metrics
+from pasbr.training.evaluation.ranking import MISS
 from pasbr.training.settings import PRESETS
 
 ITEMS = 30

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from pasbr.client import AsyncClient, Client, RefusedError, UnreachableError, calls, inputs, replies
-from pasbr.model.home import Home
+from pasbr.home.registry import Home
 from support.processes import ADMIN_KEY, Service, free_port, ids
 from support.versions import copy_version
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from pasbr.common.errors import PasbrError
+from pasbr.home.registry import Home
 from pasbr.model.bundle import MANIFEST_FILE, OWN_VECTORS_FILE
-from pasbr.model.errors import PasbrError
-from pasbr.model.home import Home
 
 
 def test_a_changed_file_is_refused(home):

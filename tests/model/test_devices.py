@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 import torch
 
-from pasbr.model.devices import Replayed
+from pasbr.model.network.devices import Replayed
 
 
 def _on_a_stand_in(function, monkeypatch):

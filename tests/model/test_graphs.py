@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 
-from pasbr.model.graphs import build_graphs
+from pasbr.model.network.graphs import build_graphs
 from support.models import padded, some_sessions
 
 A, B, C = 7, 3, 5

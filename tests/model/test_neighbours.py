@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pasbr.model.neighbours import NEIGHBOURS, click_shares, neighbour_bonuses, no_neighbours
-from pasbr.training.co_visits import neighbour_table
-from pasbr.training.log import Sessions
+from pasbr.data.log import Sessions
+from pasbr.model.ranking.signals.neighbours import NEIGHBOURS, click_shares, neighbour_bonuses, no_neighbours
+from pasbr.training.fit.co_visits import neighbour_table
 from support.neighbours import plain_bonuses
 
 ITEMS = 80
@@ -56,7 +56,7 @@ def test_an_item_keeps_its_strongest_neighbours_and_is_not_its_own():
 
 
 def test_the_table_is_the_same_however_many_pairs_are_sorted_at_once(monkeypatch):
-    monkeypatch.setattr("pasbr.training.co_visits.PAIRS_AT_ONCE", 37)
+    monkeypatch.setattr("pasbr.training.fit.co_visits.PAIRS_AT_ONCE", 37)
     assert np.array_equal(table_of(np.random.default_rng(0).integers(ITEMS - 5, size=(300, 6))), TABLE)
 
 

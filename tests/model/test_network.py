@@ -7,10 +7,10 @@ from torch._subclasses.fake_tensor import DynamicOutputShapeException, FakeTenso
 from torch.testing import assert_close
 
 from pasbr.model.features import Candidates
-from pasbr.model.graphs import build_graphs
-from pasbr.model.operations import dropout
-from pasbr.model.prefixes import Prefixes
-from pasbr.model.readout import dynamic_interest_weights
+from pasbr.model.network.graphs import build_graphs
+from pasbr.model.network.operations import dropout
+from pasbr.model.network.prefixes import Prefixes
+from pasbr.model.network.readout import dynamic_interest_weights
 from support.models import PAPER, a_session, padded, random_items, random_network, some_sessions
 
 VARIANTS = {
@@ -65,8 +65,8 @@ def test_prefixes_after_the_last_repeat_can_share_a_row(network, session):
 @settings(max_examples=20)
 @given(sessions=some_sessions)
 def test_the_tensor_layers_equal_the_dgl_ones(network, sessions):
-    pytest.importorskip("pasbr.model.dgl_layers", reason="The dgl extra is not installed.")
-    from pasbr.model.dgl_layers import DglNetwork
+    pytest.importorskip("pasbr.model.network.dgl_layers", reason="The dgl extra is not installed.")
+    from pasbr.model.network.dgl_layers import DglNetwork
 
     plain = DglNetwork(copy.deepcopy(network)).eval()
     for ours, theirs in zip(network(padded(sessions), ITEMS), plain(sessions, ITEMS), strict=True):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pasbr.model.catalogue import Catalogue
-from pasbr.model.items import ItemTable
+from pasbr.data.items import ItemTable
+from pasbr.model.vocabulary import Catalogue
 
 CATALOGUE = Catalogue(
     ItemTable(

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pasbr.model import memory
-from pasbr.service.app import create_app
+from pasbr.common import memory
+from pasbr.service.api.app import create_app
 from pasbr.service.settings import ServiceSettings
 
 MIB = 2**20

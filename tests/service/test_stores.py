@@ -5,11 +5,11 @@ import sqlite3
 
 import pytest
 
-from pasbr.model.errors import PasbrError
-from pasbr.service.clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, parse_session
-from pasbr.service.schemas import ClickRequest
+from pasbr.common.errors import PasbrError
+from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores import open_store
+from pasbr.service.stores.clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, parse_session
 from pasbr.service.stores.sqlite import CHECKPOINT_BYTES
 
 pytestmark = pytest.mark.anyio

@@ -14,9 +14,9 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from pasbr.model.archive import open_archive
-from pasbr.model.errors import PasbrError
-from pasbr.model.home import Home
+from pasbr.common.errors import PasbrError
+from pasbr.home.archive import open_archive
+from pasbr.home.registry import Home
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores import open_store
 

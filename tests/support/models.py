@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pasbr.model.config import ModelConfig
 from pasbr.model.features import ItemFeatures
-from pasbr.model.network import Network
+from pasbr.model.network.network import Network
 from pasbr.model.price_scale import price_levels
 
 ITEMS, CATEGORIES = 40, 5

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
+from pasbr.data.items import ItemTable
+from pasbr.data.log import Log, Sessions
 from pasbr.model.contexts.steps import elements_of
-from pasbr.model.items import ItemTable
-from pasbr.training.log import Log, Sessions
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from pasbr.model.storage import open_home
-from pasbr.service.archiving.ownership import claim_store
-from pasbr.service.clicks import NewClick
-from pasbr.service.schemas import ClickRequest
+from pasbr.home.remote import open_home
+from pasbr.service.maintenance.ownership import claim_store
+from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.stores import open_store
+from pasbr.service.stores.clicks import NewClick
 
 
 def claim(settings):

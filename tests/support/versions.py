@@ -3,8 +3,8 @@
 import shutil
 from datetime import UTC, datetime, timedelta
 
+from pasbr.home.registry import new_version
 from pasbr.model.bundle import MANIFEST_FILE, seal
-from pasbr.model.home import new_version
 
 
 def copy_version(home, bundle=None, **changes):

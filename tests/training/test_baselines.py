@@ -6,10 +6,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pasbr.training import baselines
-from pasbr.training.baselines import TIE_BREAK, rank_by_popularity, session_knn
-from pasbr.training.evaluation import MISS, Samples, rank_samples
-from pasbr.training.log import Sessions
+from pasbr.data.log import Sessions
+from pasbr.training.evaluation import baselines
+from pasbr.training.evaluation.baselines import TIE_BREAK, rank_by_popularity, session_knn
+from pasbr.training.evaluation.ranking import MISS, Samples, rank_samples
 
 ITEMS = 8
 

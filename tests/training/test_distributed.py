@@ -11,13 +11,13 @@ SCRIPT = """
 import sys
 import os
 import numpy as np, torch
-from pasbr.model.catalogue import Catalogue
-from pasbr.model.items import ItemTable
+from pasbr.model.vocabulary import Catalogue
+from pasbr.data.items import ItemTable
 from pasbr.training import learner
-from pasbr.training.distributed import is_shared, run_under_torchrun
-from pasbr.training.log import Sessions
+from pasbr.training.fit.distributed import is_shared, run_under_torchrun
+from pasbr.data.log import Sessions
 from pasbr.training.settings import PRESETS
-from pasbr.training.trainer import Trainer
+from pasbr.training.fit.trainer import Trainer
 
 learner._has_fast_bfloat16 = lambda device: False
 

@@ -6,21 +6,21 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pasbr.model.catalogue import Catalogue
+from pasbr.data.items import ItemTable
+from pasbr.data.log import Log, Sessions
 from pasbr.model.config import ModelConfig
-from pasbr.model.items import ItemTable
-from pasbr.model.neighbours import no_neighbours
-from pasbr.model.network import Network
-from pasbr.model.trained import TrainedModel, as_tensors
-from pasbr.training.batches import Batches
-from pasbr.training.centring import centred, uncentred
-from pasbr.training.evaluation import MISS, Samples, rank_log, rank_samples, rank_sessions
-from pasbr.training.log import Log, Sessions
-from pasbr.training.metrics import metrics
-from pasbr.training.negatives import NegativeSampler
-from pasbr.training.popularity import recent_popularity
+from pasbr.model.network.network import Network
+from pasbr.model.network.trained import TrainedModel, as_tensors
+from pasbr.model.ranking.signals.neighbours import no_neighbours
+from pasbr.model.vocabulary import Catalogue
+from pasbr.training.evaluation.metrics import metrics
+from pasbr.training.evaluation.ranking import MISS, Samples, rank_log, rank_samples, rank_sessions
+from pasbr.training.fit.batches import Batches
+from pasbr.training.fit.centring import centred, uncentred
+from pasbr.training.fit.negatives import NegativeSampler
+from pasbr.training.fit.popularity import recent_popularity
+from pasbr.training.fit.trainer import Trainer
 from pasbr.training.settings import PRESETS
-from pasbr.training.trainer import Trainer
 from support.models import some_sessions
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pasbr.training.intervals import MAX_BUNDLES, mean_interval, mean_intervals
+from pasbr.training.evaluation.intervals import MAX_BUNDLES, mean_interval, mean_intervals
 
 
 @pytest.mark.parametrize("session_count", [500, 10 * MAX_BUNDLES])

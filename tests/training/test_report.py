@@ -13,19 +13,20 @@ from markupsafe import Markup
 from rich.console import Console
 from rich.progress import Progress
 
+from pasbr.cli.output.assessment import print_assessment
+from pasbr.data.items import ItemTable
+from pasbr.data.log import Sessions
 from pasbr.model.bundle import Manifest
-from pasbr.model.catalogue import Catalogue
 from pasbr.model.config import ModelConfig
-from pasbr.model.items import ItemTable
-from pasbr.training.evaluation import Ranking, Samples
-from pasbr.training.log import Sessions
-from pasbr.training.metrics import metrics
-from pasbr.training.report import assess, print_assessment, write_report
+from pasbr.model.vocabulary import Catalogue
+from pasbr.training.evaluation.metrics import metrics
+from pasbr.training.evaluation.ranking import Ranking, Samples
+from pasbr.training.fit.validation import validate
+from pasbr.training.report import assess, write_report
 from pasbr.training.report.axes import Axis
 from pasbr.training.report.lists import coverage, price_following
 from pasbr.training.report.verdict import doubt, findings
 from pasbr.training.settings import settings_for
-from pasbr.training.validation import validate
 
 ITEMS = 200
 

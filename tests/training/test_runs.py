@@ -6,10 +6,10 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 
-from pasbr.model.catalogue import Catalogue
-from pasbr.model.items import ItemTable
-from pasbr.training import runs
-from pasbr.training.log import Sessions
+from pasbr.data.items import ItemTable
+from pasbr.data.log import Sessions
+from pasbr.model.vocabulary import Catalogue
+from pasbr.training.fit import runs
 from pasbr.training.settings import settings_for
 
 CATALOGUE = Catalogue(ItemTable([str(row) for row in range(40)], {}))

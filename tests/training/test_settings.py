@@ -7,17 +7,17 @@ from rich.console import Console
 from rich.progress import Progress
 from scipy.special import softmax
 
-from pasbr.model.catalogue import Catalogue
-from pasbr.model.errors import PasbrError
-from pasbr.model.items import ItemTable
-from pasbr.training.calibration import likeliest_changes
-from pasbr.training.co_visits import co_visits
-from pasbr.training.evaluation import rank_sessions
-from pasbr.training.item_history import session_counts, trends
-from pasbr.training.log import Sessions
+from pasbr.common.errors import PasbrError
+from pasbr.data.items import ItemTable
+from pasbr.data.log import Sessions
+from pasbr.model.vocabulary import Catalogue
+from pasbr.training.evaluation.ranking import rank_sessions
+from pasbr.training.fit.co_visits import co_visits
+from pasbr.training.fit.head import likeliest_changes
+from pasbr.training.fit.item_history import session_counts, trends
+from pasbr.training.fit.smoothed_start import pulled_together
+from pasbr.training.fit.validation import fit, validate
 from pasbr.training.settings import PRESETS, for_density, settings_for
-from pasbr.training.smoothed_start import pulled_together
-from pasbr.training.validation import fit, validate
 
 CPU = torch.device("cpu")
 CATALOGUE = Catalogue(ItemTable([str(row) for row in range(41)], {}))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...data.evidence import only
+from ...data.log import Log
 from ...model.contexts.steps import lengths_of
 from ...model.contexts.stored import Contexts, ItemFigures, PatternTable
-from ..evidence import only
-from ..log import Log
 from .aggregation import aggregate
 from .hypergraph import build_hypergraph
 from .keeping import continuations, keep_heaviest

@@ -7,9 +7,9 @@ from typing import Any
 
 from markupsafe import Markup
 
+from ...data.items import ItemTable
 from ...model.contexts.outline import as_trees, community_label, label, outline, pattern_label
 from ...model.contexts.stored import Contexts
-from ...model.items import ItemTable
 from ..templates import templates_in
 
 COMMUNITIES, PATTERNS = 20, 3

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ...model.contexts.runs import Indexes
+from ...common.runs import Indexes
+from ...data.log import Log
 from ...model.contexts.stored import Segments
-from ..log import Log
 from .patterns import Patterns
 from .sequences import Sequences, sessions_of
 

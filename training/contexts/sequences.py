@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.contexts.runs import Indexes, ranges, run_sizes, run_starts
+from ...common.runs import Indexes, ranges, run_sizes, run_starts
+from ...data.log import Log
 from ...model.contexts.stored import Numbers
-from ..log import Log
 
 OLDEST_WEIGHT, NEWEST_WEIGHT = 1.0, 3.0
 

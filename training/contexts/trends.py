@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..log import Log
-from ..popularity import HALF_LIFE
+from ...data.log import Log
+from ..fit.popularity import HALF_LIFE
 from .sequences import Sequences, sessions_of
 
 DOUBT = 5.0  # in recent sessions

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.log import Log, Sessions
 from ...model.bundle import Manifest, Record, Verdict
-from ...model.trained import TrainedModel
-from ..baselines import rank_by_popularity
-from ..evaluation import Ranking, rank_log, rank_sessions
-from ..item_history import session_counts
-from ..log import Log, Sessions
-from ..metrics import metrics
-from ..validation import Validation
+from ...model.network.trained import TrainedModel
+from ..evaluation.baselines import rank_by_popularity
+from ..evaluation.metrics import metrics
+from ..evaluation.ranking import Ranking, rank_log, rank_sessions
+from ..fit.item_history import session_counts
+from ..fit.validation import Validation
 from . import rules
-from .live import Rival
+from .champion import Rival
 from .rules import Scored
 
 # For the checks on sessions that have been trained on, which only look for gross faults.

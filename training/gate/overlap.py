@@ -3,17 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.archive import open_archive
+from ...data.log import Log, Sessions
+from ...home.archive import open_archive
+from ...home.registry import Home
+from ...home.training_logs import LogCopies
 from ...model.bundle import Bundle
-from ...model.catalogue import Catalogue
-from ...model.home import Home
-from ...model.log_copies import LogCopies
-from ...model.trained import TrainedModel
+from ...model.network.trained import TrainedModel
+from ...model.vocabulary import Catalogue
+from ..fit.validation import split_newest
 from ..kept_log import read_kept_log
-from ..log import Log, Sessions
-from ..validation import split_newest
+from .champion import Rival
 from .judging import Incumbent
-from .live import Rival
 from .rules import MIN_COMPARED_SESSIONS, records_of
 
 

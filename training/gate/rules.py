@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...model.bundle import Record
-from ..intervals import mean_interval
-from ..metrics import gains
+from ..evaluation.intervals import mean_interval
+from ..evaluation.metrics import gains
 
 METRICS = ("hr@20", "mrr@20")
 # Fewer sessions than these cannot show that two models differ, or what one model reaches.

@@ -4,11 +4,11 @@ import numpy as np
 import onnxruntime
 import torch
 
+from ...data.log import Sessions
 from ...model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
 from ...model.features import Candidates, Encoding, ItemFeatures
-from ...model.trained import TrainedModel, as_tensors
-from ..batches import key_matrix
-from ..log import Sessions
+from ...model.network.trained import TrainedModel, as_tensors
+from ..fit.batches import key_matrix
 
 SESSIONS = 64
 TOLERANCE = 2e-3

@@ -2,6 +2,5 @@
 
 from .assessment import assess
 from .page import write_report
-from .printing import print_assessment
 
-__all__ = ["assess", "print_assessment", "write_report"]
+__all__ = ["assess", "write_report"]

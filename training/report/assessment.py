@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..baselines import rank_by_popularity, session_knn
-from ..evaluation import rank_samples
-from ..intervals import mean_intervals
-from ..metrics import gains, metrics
-from ..validation import Validation
+from ..evaluation.baselines import rank_by_popularity, session_knn
+from ..evaluation.intervals import mean_intervals
+from ..evaluation.metrics import gains, metrics
+from ..evaluation.ranking import rank_samples
+from ..fit.validation import Validation
 from .groups import group_masks
 from .lists import coverage, price_following
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..evaluation import Samples
+from ..evaluation.ranking import Samples
 
 Masks = dict[str, NDArray[np.bool_]]
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.features import UNKNOWN_RANK
-from ..batches import key_matrix
-from ..evaluation import Ranking
+from ..evaluation.ranking import Ranking
+from ..fit.batches import key_matrix
 
 PRICE_BANDS = 5
 MIN_BAND_SAMPLES = 20

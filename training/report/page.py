@@ -6,7 +6,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from ...model.bundle import Manifest
-from ..metrics import CUTOFFS
+from ..evaluation.metrics import CUTOFFS
 from ..templates import templates_in
 from .axes import Axis
 from .verdict import MIN_GROUP_SESSIONS, NAMES, doubt, findings

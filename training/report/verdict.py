@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..evaluation import TOP
+from ..evaluation.ranking import TOP
 
 NAMES = {"validation": "This model", "session_knn": "Session-kNN", "popularity": "Popularity"}
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.contexts.runs import places_in_groups, places_in_lists, run_sizes, run_starts
-from ..evidence import first_clicks, first_steps, session_numbers
-from ..item_history import session_counts
-from ..log import Sessions
+from ...common.runs import places_in_groups, places_in_lists, run_sizes, run_starts
+from ...data.evidence import first_clicks, first_steps, session_numbers
+from ...data.log import Sessions
+from ..fit.item_history import session_counts
 
 # A period is a day, or this many sessions if they come sooner.
 PERIOD_SECONDS, PERIOD_SESSIONS = 86400, 1_000

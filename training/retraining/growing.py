@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...model.edits import Edit, file_is_newer
-from ...model.items import MAX_ITEMS, ItemTable
+from ...data.items import MAX_ITEMS, ItemTable
+from ...home.edits import Edit, file_is_newer
 
 # Without an items file, the clicks that the shop's own server sends tell of a new item. A typo must not add one.
 MIN_SESSIONS = 3

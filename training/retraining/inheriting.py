@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...data.log import Sessions
+from ...home.registry import Home
 from ...model.bundle import Bundle
-from ...model.home import Home
-from ...model.trained import TrainedModel
-from ..calibration import WEIGHTS
-from ..centring import is_dense, uncentred
+from ...model.network.trained import TrainedModel
+from ..fit.centring import is_dense, uncentred
+from ..fit.head import WEIGHTS
 from ..kept_log import read_kept_log
-from ..log import Sessions
 from ..settings import FitConfig, Settings, for_density, settings_for
 
 # What every model had whose manifest does not name the chosen keys, unless the user set it.

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...model.archive import open_archive
+from ...common.errors import PasbrError
+from ...common.files import read_document, write_document
+from ...home.archive import open_archive
+from ...home.edits import Edit, read_edits
+from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage
-from ...model.edits import Edit, read_edits
-from ...model.errors import PasbrError
-from ...model.files import read_document, write_document
-from ...model.home import Home
 from .growing import has_prices, with_edits
 from .window import Window, read_window
 

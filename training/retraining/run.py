@@ -4,26 +4,27 @@ import numpy as np
 import torch
 from rich.console import Console
 
-from ...model.catalogue import Catalogue
-from ...model.home import Home
-from ...model.trained import TrainedModel
-from ..calibration import before_calibration, calibrated
-from ..centring import centred, is_dense
-from ..checkpoints import Checkpoints
-from ..evaluation import rank_sessions
-from ..evidence import with_next_clicks
+from ...cli.output.assessment import print_assessment
+from ...data.evidence import with_next_clicks
+from ...data.log import Log, Sessions
+from ...home.registry import Home
+from ...model.network.trained import TrainedModel
+from ...model.vocabulary import Catalogue
+from ..evaluation.ranking import rank_sessions
+from ..fit.centring import centred, is_dense
+from ..fit.checkpoints import Checkpoints
+from ..fit.head import before_calibration, calibrated
+from ..fit.validation import Validation, run_epochs, split_newest
+from ..fit.warm_start import WarmTrainer, grown
+from ..gate.champion import Rival
 from ..gate.judging import Incumbent, judge, with_learning_checked
-from ..gate.live import Rival
 from ..gate.rules import MIN_COMPARED_SESSIONS
-from ..log import Log, Sessions
 from ..releasing import release
-from ..report import assess, print_assessment
+from ..report import assess
 from ..settings import for_log, for_sessions
-from ..validation import Validation, run_epochs, split_newest
 from ..writing import Candidate, training_progress, write_version
 from .inheriting import inherited
 from .planning import COMMAND, Plan
-from .warm_start import WarmTrainer, grown
 
 # This saves time only where much is new. It errs on the safe side, since the saved model has rehearsed more.
 VALIDATION_OLD_SHARE = 1 / 3

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from rich.console import Console
 
-from ...model.errors import PasbrError
-from ...model.home import Home
+from ...common.errors import PasbrError
+from ...home.registry import Home
 from ..releasing import training_turn
 from .planning import plan_retraining
 
@@ -37,7 +37,7 @@ def retrain_once(
             if promote:
                 console.print("To make a version that was kept live, use `pasbr models promote VERSION`.")
         while plan:
-            from ...model.devices import choose_device
+            from ...model.network.devices import choose_device
             from .run import retrain_version
 
             retrain_version(home, plan, choose_device(device), console, promote=promote)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.archive import Archive
+from ...data.items import ItemTable
+from ...data.log import EVENT_TYPES, Log, Sessions
+from ...home.archive import Archive
 from ...model.bundle import Lineage
-from ...model.items import ItemTable
-from ..log import EVENT_TYPES, Log, Sessions
 from .bursts import within_limits
 from .growing import with_clicked
 

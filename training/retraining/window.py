@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...model.archive import Archive
+from ...common.runs import offsets_of
+from ...data.log import EVENT_FIELDS, Dimension, Log, Sessions
+from ...home.archive import Archive
+from ...home.edits import Edit
+from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage
-from ...model.contexts.runs import offsets_of
-from ...model.edits import Edit
-from ...model.home import Home
 from ..kept_log import read_kept_log
-from ..log import EVENT_FIELDS, Dimension, Log, Sessions
 from .growing import has_prices, with_edits
 from .served import read_served
 

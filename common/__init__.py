@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of shops: errors, files, arrays, caches and object storage."""

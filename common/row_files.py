@@ -1,0 +1,40 @@
+"""Rows of a bundle's tables, which workers share through the system's file cache."""
+
+import os
+import weakref
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..model.ranking.signals.neighbours import Rows
+
+# A mapping counts as a worker's memory, and Linux maps up to 2 MB around each row that is read.
+MAX_MAPPED_BYTES = 2**25
+FEW_ROWS = 1024
+
+
+class RowFile:
+    """A table that stays in its file."""
+
+    def __init__(self, path: Path, table: np.memmap) -> None:
+        self._file = path.open("rb", buffering=0)  # kept open, since the bundle may be pruned while it serves
+        weakref.finalize(self, self._file.close)
+        self._shape, self._dtype, self._offset = table.shape, table.dtype, table.offset
+        self._row_bytes = table.strides[0]
+
+    def __len__(self) -> int:
+        return self._shape[0]
+
+    def take(self, indices: np.ndarray, /, *, axis: Literal[0], mode: Literal["clip"]) -> np.ndarray:
+        rows = indices.clip(0, len(self) - 1)
+        if len(rows) > FEW_ROWS:
+            return np.asarray(np.memmap(self._file, self._dtype, "r", self._offset, self._shape))[rows]
+        descriptor, size = self._file.fileno(), self._row_bytes
+        parts = [os.pread(descriptor, size, self._offset + row * size) for row in rows.tolist()]
+        return np.frombuffer(bytearray().join(parts), self._dtype).reshape(-1, self._shape[1])
+
+
+def open_rows(path: Path) -> Rows:
+    table = np.load(path, mmap_mode="r")
+    return np.asarray(table) if table.nbytes <= MAX_MAPPED_BYTES else RowFile(path, table)

@@ -1,0 +1,98 @@
+"""Prices and quantities as people write them: `$9.99`, `1,299.00`, `12,50 €`."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...common.errors import PasbrError
+from ..items import MAX_PRICE
+from .choices import Choices
+from .ids import NOBODY
+
+_WORDS = "kr|zł|kč|ft|rs|rp|fr|lei|руб|грн|eur|euros?|usd|gbp|pcs?|r|円|元"
+_UNIT = rf"(?:[A-Z]{{0,3}}[$€£¥₹₽₩₺₪₫฿₴₱₦]|[A-Z]{{3}}|(?i:{_WORDS}))\.?"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-(]?) ?(?P<before>{_UNIT})? ?(?P<inner_sign>[-+]?)(?P<digits>[.,]?\d[\d.,' ]*?)"
+    rf"(?P<exponent>[eE][-+]?\d+)?(?:[.,]--?)? ?(?P<after>{_UNIT})?(?P<last_sign>[-)]?)"
+)
+_PLAIN = re.compile(r"[0-9]{1,20}\.[0-9][0-9]?")  # most prices, read the short way
+# The digits of a number with each decimal mark. Indian grouping has pairs: 1,29,999.
+_FORMS = {
+    "point": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d\d)*([,' ]\d{3})+)(\.\d*)?"),
+    "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?"),
+}
+_MARKS = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
+_UNKNOWN = NOBODY - {"-1"} | {"inf", "-inf", "+inf", "infinity", "-infinity"}
+
+
+@dataclass(frozen=True)
+class Amounts:
+    values: list[float]  # NaN where there is none
+    unreadable: list[int]  # the places of cells that hold something else
+    units: set[str]
+
+
+def read_amounts(cells: list[str], choices: Choices, typed: bool, locate: Callable[[int], str]) -> Amounts:
+    """Reads a column's cells together, since its other values settle whether `1,299` is 1299 or 1.299."""
+    units: set[str] = set()
+    readings = [_readings(cell, units) for cell in cells]
+    marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    if not marks and (typed or units & {"$", "£", "¥"}):
+        marks = {"point"}
+    mark = choices.given.get("decimal") or (marks.pop() if len(marks) == 1 else None)
+
+    values, unreadable = [], []
+    for place, reading in enumerate(readings):
+        if len(set(reading.values())) > 1 and mark is None:
+            raise PasbrError(
+                f"{locate(place)} has {cells[place]!r}, which could be {reading['point']:g} or "
+                f"{reading['comma']:g}. Name the decimal mark: {choices.option('decimal', 'point')} or "
+                f"{choices.option('decimal', 'comma')}."
+            )
+        values.append(reading.get(mark or "", next(iter(reading.values()), math.nan)))
+        if not reading and cells[place].strip().lower() not in _UNKNOWN:
+            unreadable.append(place)
+    return Amounts(values, unreadable, units)
+
+
+def read_prices(
+    cells: list[str], choices: Choices, typed: bool, locate: Callable[[int], str], notes: list[str]
+) -> list[float | None]:
+    amounts = read_amounts(cells, choices, typed, locate)
+    if amounts.unreadable:
+        first = amounts.unreadable[0]
+        if len(amounts.unreadable) > 2 and 2 * len(amounts.unreadable) > sum(map(bool, cells)):
+            raise PasbrError(
+                f"{locate(first)} has the price {cells[first][:60]!r}, and most others are not numbers "
+                f"either. Name the right column with {choices.option('price', 'NAME')}, or use "
+                f"{choices.option('price', 'none')}."
+            )
+        notes.append(f"Prices that are not numbers, such as {cells[first][:60]!r}, are taken as unknown.")
+    if len(amounts.units) > 1:
+        notes.append(
+            f"Prices are marked {', '.join(sorted(amounts.units))}, but are all taken as one currency."
+        )
+    return [value + 0.0 if 0 <= value <= MAX_PRICE else None for value in amounts.values]
+
+
+def _readings(cell: str, units: set[str]) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it."""
+    if _PLAIN.fullmatch(cell):
+        return {"point": float(cell)}
+    text = unicodedata.normalize("NFKC", cell).replace("’", "'").replace("−", "-").strip().lstrip("'")
+    match = _AMOUNT.fullmatch(text) if len(text) < 64 else None
+    if match is None:
+        return {}
+    if unit := match["before"] or match["after"]:
+        units.add(unit)
+    sign = -1 if match["sign"] or match["inner_sign"] == "-" or match["last_sign"] else 1
+    digits, exponent = match["digits"].strip(), match["exponent"] or ""
+    return {
+        mark: sign * float(digits.translate(_MARKS[mark]) + exponent)
+        for mark, form in _FORMS.items()
+        # Thousands are never marked before an exponent.
+        if form.fullmatch(digits)
+        and not (exponent and digits.translate(_MARKS[mark]).isdigit() != digits.isdigit())
+    }

@@ -1,0 +1,94 @@
+"""The account of a read. It is kept in a model's manifest, so it names no visitor and no folder."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from ..items import Field
+from ..log import EVENT_TYPES, Log
+from .catalogue import Catalogue
+from .ledger import Ledger
+from .names import plain
+from .reasons import Reason
+from .roles import role_names
+from .staging import StagedFile
+
+_LISTED = 100  # files, and notes
+_EARLIEST_LIKELY = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
+
+
+def summarise(log: Log, ledger: Ledger, catalogue: Catalogue | None) -> dict[str, Any]:
+    dropped, roles, notes = ledger.dropped(), ledger.files[0].roles, ledger.notes.copy()
+    files = [_file(file, ledger) for file in ledger.files]
+    is_clicked = np.zeros(len(log.items), np.bool_)
+    is_clicked[log.sessions.items] = True
+    clicked = np.flatnonzero(is_clicked).tolist()
+
+    def share_known(field: Field) -> float:
+        values = log.items.column(field)
+        return round(sum(values[row] is not None for row in clicked) / len(clicked), 4)
+
+    span, types, items_file = None, None, None
+    if log.times is not None:
+        span = {"first": _iso(log.times.min()), "last": _iso(log.times.max())}
+        if log.times.max() < _EARLIEST_LIKELY:
+            notes.append(
+                "The times are too small to be dates, and are taken as seconds from some start. If they are "
+                "durations, add --column time=none."
+            )
+    notes += _doubts_about_categories(log.items.fields.get("category", []))
+    if log.types is not None:
+        types = {name: int(np.count_nonzero(log.types == code)) for code, name in enumerate(EVENT_TYPES)}
+    if catalogue:
+        unlisted = [log.items.ids[row] for row in clicked if not log.items.fields["listed"][row]]
+        items_file = catalogue.summary | {"unlisted": len(unlisted)}
+        notes += catalogue.notes
+        if unlisted:
+            notes.append(
+                f"{len(unlisted):,} of the {len(clicked):,} clicked items, such as {unlisted[0]!r}, are not "
+                "in the items file. They are learned from but never recommended."
+            )
+    return {
+        "events": len(log.sessions.items),
+        "sessions": len(log.sessions),
+        "items": len(clicked),
+        "columns": {role: name for file in reversed(files) for role, name in file["columns"].items()},
+        "dropped": {reason.key: count for reason, count in dropped.items()},
+        "rows": sum(file["rows"] for file in files),
+        "examples": {reason.key: ledger.examples(reason) for reason in dropped},
+        "sessions_by": "session and user" if roles.per_user else roles.basis,
+        "single_click_sessions": int(np.count_nonzero(log.sessions.lengths == 1)),
+        "time_span": span,
+        "types": types,
+        "share_priced": share_known("price"),
+        "share_categorised": share_known("category"),
+        "file_count": len(files),
+        "files": files[:_LISTED],
+        "catalogue": items_file,
+        "notes": list(dict.fromkeys(notes))[-_LISTED:],
+    }
+
+
+def _file(file: StagedFile, ledger: Ledger) -> dict[str, Any]:
+    return {
+        "file": file.table.path.name,
+        "format": file.table.format,
+        "header_line": file.table.header_line,
+        "rows": file.rows.stop - file.rows.start - ledger.count(Reason.EMPTY, file.rows),
+        "columns": role_names(file.table, file.roles.columns),
+    }
+
+
+def _doubts_about_categories(categories: list[str | None]) -> list[str]:
+    spelling: dict[str, str] = {}
+    for category in sorted(filter(None, set(categories))):
+        if not any(map(str.isalpha, category)):
+            continue
+        if (other := spelling.setdefault(plain(category), category)) != category:
+            return [f"Categories such as {other!r} and {category!r} look alike, but are kept apart."]
+    return []
+
+
+def _iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

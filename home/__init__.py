@@ -1,0 +1,1 @@
+"""The home: what a shop's pasbr keeps on a disk or in a bucket."""

@@ -1,0 +1,172 @@
+"""The home directory, where training and the service meet."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+
+from ..common.errors import PasbrError
+from ..common.files import flush, read_document, replacing, write_document
+from ..model.bundle import Bundle, Manifest, read_manifest
+from .releases import FORMAT_VERSION, POPULAR, Experiment, Releases
+
+KEPT_VERSIONS = 10
+# Where a home that is a cache of object storage keeps its books.
+CACHE_FOLDER = ".storage"
+CACHE_MARK = f"{CACHE_FOLDER}/joined.json"
+
+Part = Literal["archive", "logs", "training"]
+
+
+def new_version(now: datetime) -> str:
+    return f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    def checkpoints(self, command: str) -> Path:
+        return self.path / "checkpoints" / command
+
+    def manifests(self) -> list[Manifest]:
+        """Every version whose manifest can be read, oldest first."""
+        manifests = []
+        for version in self.versions():
+            with suppress(PasbrError):
+                manifests.append(read_manifest(self.models / version))
+        return sorted(manifests, key=lambda manifest: manifest.created)
+
+    def versions(self) -> list[str]:
+        return sorted(folder.name for folder in self.models.glob("[0-9]*") if folder.is_dir())
+
+    def live_version(self) -> str | None:
+        try:
+            return (self.models / "current").read_text(encoding="utf-8").strip()
+        except FileNotFoundError:
+            return None
+
+    def open(self, version: str | None = None) -> Bundle:
+        """A version's bundle; by default the live one's."""
+        version = self.live_version() if version is None else version
+        if version is None:
+            raise PasbrError(f"There is no model in {self.path}. Run `pasbr train LOG` first.")
+        if version not in self.versions():
+            raise PasbrError(f"There is no model {version} in {self.path}. See `pasbr models list`.")
+        return Bundle.open(self.models / version)
+
+    def releases(self) -> Releases:
+        return Releases(**read_document(self.models / "releases.json", FORMAT_VERSION))
+
+    def predecessor(self) -> str | None:
+        """The version that a rollback would return to."""
+        releases = self.releases()
+        usable = set(self.versions()) - {self.live_version(), *releases.rolled_back}
+        return next((version for version in reversed(releases.former) if version in usable), None)
+
+    def require_unshared(self) -> None:
+        if (self.path / CACHE_MARK).exists():
+            raise PasbrError(
+                f"{self.path} is a cache of object storage. Add --storage URL, or give another --home."
+            )
+
+    def turn(self, part: Part) -> AbstractContextManager[Any]:
+        """Where a home on object storage takes turns with other machines. On one disk, file locks are enough."""
+        self.require_unshared()
+        return nullcontext()
+
+    def lock(self) -> AbstractContextManager[Any]:
+        """Held while versions change their roles. A thread that holds it may take it again."""
+        return FileLock(self.models / ".lock", is_singleton=True)
+
+    @contextmanager
+    def _changing(self) -> Iterator[Releases]:
+        with self.lock():
+            releases = self.releases()
+            yield releases
+            write_document(self.models / "releases.json", FORMAT_VERSION, releases.model_dump())
+
+    def _make_live(self, version: str) -> None:
+        with self._changing() as releases:
+            if releases.experiment and releases.experiment.version == version:
+                releases.experiment = None
+        with replacing(self.models / "current") as draft:
+            draft.write_text(version + "\n", encoding="utf-8")
+
+    def promote(self, version: str) -> None:
+        with self.lock():
+            self.open(version)
+            with self._changing() as releases:
+                if live := self.live_version():
+                    releases.former = [*(each for each in releases.former if each != live), live]
+                releases.rolled_back = [each for each in releases.rolled_back if each != version]
+            self._make_live(version)
+
+    def roll_back(self) -> str:
+        """Return to the predecessor, and say which that is. Only `promote` brings the other back."""
+        with self.lock():
+            live, version = self.live_version(), self.predecessor()
+            if live is None or version is None:
+                raise PasbrError("There is no earlier live version to roll back to. See `pasbr models list`.")
+            self.open(version)
+            with self._changing() as releases:
+                releases.rolled_back.append(live)
+            self._make_live(version)
+        return version
+
+    def pin(self, pinned: bool) -> None:
+        self.open()
+        with self._changing() as releases:
+            releases.pinned = pinned
+
+    def start_experiment(self, version: str, share: float) -> None:
+        if not 0 < share < 1:
+            raise PasbrError("The share of an experiment lies between 0 and 1, as in --share 0.1.")
+        with self._changing() as releases:
+            self.open(None if version == POPULAR else version)
+            if version == self.live_version():
+                raise PasbrError(
+                    f"Model {version} is the live one. Compare it with another, or with popular."
+                )
+            started = datetime.now(UTC)
+            releases.experiment = Experiment(version=version, share=share, started=started)
+
+    def stop_experiment(self) -> None:
+        with self._changing() as releases:
+            releases.experiment = None
+
+    def prune(self) -> list[str]:
+        """Delete all but the newest versions and those that have a role, and say which went."""
+        with self._changing() as releases:
+            needed = {self.live_version(), self.predecessor()}
+            needed.add(releases.experiment.version if releases.experiment else None)
+            pruned = [version for version in self.versions()[:-KEPT_VERSIONS] if version not in needed]
+            for version in pruned:
+                # Renamed first, so that a kill leaves no half of a version.
+                shutil.rmtree((self.models / version).rename(self.models / f".{version}"))
+            releases.former = [version for version in releases.former if version not in pruned]
+            releases.rolled_back = [version for version in releases.rolled_back if version not in pruned]
+        return pruned
+
+    @contextmanager
+    def writing(self, version: str) -> Iterator[Path]:
+        """A folder for a new bundle, which takes the version's name only once it is whole."""
+        draft = self.models / f".{version}"
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            for path in (*draft.iterdir(), draft):
+                flush(path)
+            draft.rename(self.models / version)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,177 @@
+"""A home that is a cache of object storage: it fetches before each change, and commits after."""
+
+import logging
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+from ...common.errors import PasbrError
+from ...common.files import replacing, write_document
+from ...common.objects.errors import StorageUnavailableError
+from ...common.objects.stores import Objects
+from ...model.bundle import Bundle
+from ..registry import CACHE_MARK, Home, Part
+from .index import read_index
+from .lease import leased
+from .mirror import Mirror
+from .parts import CURRENT, RELEASES, ArchiveMirror, LogsMirror, ModelsMirror
+from .results import SharedTallies
+
+logger = logging.getLogger("pasbr")
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+PATIENCE_SECONDS, RETRY_SECONDS = 600, 2
+
+
+@dataclass(frozen=True)
+class SharedHome(Home):
+    objects: Objects
+
+    @cached_property
+    def bundles(self) -> ModelsMirror:
+        return ModelsMirror(self.path, self.objects)
+
+    @cached_property
+    def archive(self) -> ArchiveMirror:
+        return ArchiveMirror(self.path, self.objects)
+
+    @cached_property
+    def logs(self) -> LogsMirror:
+        return LogsMirror(self.path, self.objects)
+
+    @cached_property
+    def tallies(self) -> SharedTallies:
+        return SharedTallies(self.path, self.objects)
+
+    def join(self) -> None:
+        """A home that has contents of its own moves them into the storage, which must have no model yet."""
+        mark = self.path / CACHE_MARK
+        if mark.exists():
+            return
+        for folder in (mark.parent, self.path / "events"):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A service that still runs on the folder archives before the move, or finds the mark and stops archiving.
+        with super().lock(), FileLock(self.path / "events" / ".lock"):
+            if not mark.exists():
+                if any(mirror.local_names() for mirror in (self.bundles, self.archive, self.logs)):
+                    self._move_in()
+                write_document(mark, FORMAT_VERSION, {})
+
+    def _move_in(self) -> None:
+        # The models are committed last, since no service starts before it has one.
+        with self.bundles.adopting():
+            if self.bundles.files and self.bundles.files.keys() != self.bundles.local_names():
+                raise PasbrError(
+                    f"{self.objects.url} holds a home already, and {self.path} has contents of its own. "
+                    "Give --home an empty folder, or --storage an empty place."
+                )
+            logger.warning(
+                "Moving %s into %s. The folder is a cache from now on.", self.path, self.objects.url
+            )
+            with self.archive.adopting(), self.logs.adopting():
+                self.tallies.push()
+
+    def refresh(self) -> None:
+        """Fetch what a service needs, and drop from the cache what has been erased."""
+        for mirror in (self.bundles, self.archive, self.logs):
+            mirror.refresh()
+
+    @cached_property
+    def _training(self) -> threading.Event:
+        return threading.Event()
+
+    def _patiently(self, step: Callable[[], T]) -> T:
+        """A training run waits for a storage that is down, rather than lose its work."""
+        deadline, has_said = time.monotonic() + PATIENCE_SECONDS, False
+        while True:
+            try:
+                return step()
+            except StorageUnavailableError as error:
+                if not self._training.is_set() or time.monotonic() > deadline:
+                    raise
+                if not has_said:
+                    logger.warning("%s Waiting for it, for up to %d seconds.", error, PATIENCE_SECONDS)
+                has_said = True
+                time.sleep(RETRY_SECONDS)
+
+    @contextmanager
+    def _turn_at(self, mirror: Mirror) -> Iterator[None]:
+        with ExitStack() as stack:
+            self._patiently(lambda: stack.enter_context(mirror.turn()))
+            yield
+
+    @contextmanager
+    def _training_turn(self) -> Iterator[None]:
+        if (index := read_index(self.objects, "training")) and index.holder:
+            logger.warning("Another training run is under way on this storage. Waiting for it to end.")
+        with leased(self.objects, "training"):
+            self.bundles.refresh()
+            self._training.set()
+            try:
+                yield
+            finally:
+                self._training.clear()
+
+    @contextmanager
+    def turn(self, part: Part) -> Iterator[Any]:
+        if part == "training":
+            with self._training_turn():
+                yield None
+        elif part == "logs":
+            with self._turn_at(self.logs):
+                self.logs.fetch(self.logs.files)
+                yield None
+        else:
+            with self._turn_at(self.archive):
+                yield self.archive
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        before: dict[Path, bytes] = {}
+        with super().lock(), self.bundles.lock:
+            try:
+                with self._turn_at(self.bundles):
+                    paths = (self.path / name for name in (RELEASES, CURRENT))
+                    before = {path: path.read_bytes() for path in paths if path.exists()}
+                    yield
+            except StorageUnavailableError:
+                # Or this machine's workers would follow a change that no other machine knows of.
+                for path, content in before.items():
+                    with replacing(path) as draft:
+                        draft.write_bytes(content)
+                raise
+
+    def open(self, version: str | None = None) -> Bundle:
+        if version:
+            with suppress(PasbrError):  # a bundle never changes, so one that is here needs no network
+                return super().open(version)
+        with self.bundles.reading():
+            if not self.versions():
+                raise PasbrError(f"There is no model in {self.objects.url}. Run `pasbr train LOG` first.")
+            self.bundles.fetch_version(version)
+            return super().open(version)
+
+    @contextmanager
+    def writing(self, version: str) -> Iterator[Path]:
+        """The bundle is kept aside until the storage has it, since the cache drops what an upload left undone."""
+        self.models.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{version}-", dir=self.models) as aside:
+            yield Path(aside)
+            self._patiently(lambda: self._publish(version, Path(aside)))
+
+    def _publish(self, version: str, bundle: Path) -> None:
+        with self.lock():
+            if version not in self.versions():
+                with super().writing(version) as draft:
+                    for path in bundle.iterdir():
+                        shutil.copyfile(path, draft / path.name)

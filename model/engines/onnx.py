@@ -1,0 +1,122 @@
+"""The ONNX Runtime engine: the default on a CPU, where it needs no PyTorch."""
+
+from collections.abc import Sequence
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import onnxruntime
+
+from ...common.arrays import resized
+from ...common.errors import PasbrError
+from ...data.filters import Eligible
+from ..bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
+from ..features import Candidates, Encoding, ItemFeatures, Scores
+from .onnx_session import CPU, CUDA, open_session
+from .packed_table import PackedTable
+from .protocol import SMALLEST_SHORTLIST
+
+if TYPE_CHECKING:
+    from .clusters import Clusters
+
+# From here the item table is kept in half precision, which moves a score by a thousandth or so.
+MIN_HALVED_ITEMS = 500_000
+MIN_CLUSTERED_ITEMS = 150_000
+# With a narrower filter, too few of the best of all items would pass it.
+MIN_ELIGIBLE_SHARE = 0.4
+SESSIONS_AT_ONCE = 32
+
+
+def has_cuda_provider(*, required: bool) -> bool:
+    found = CUDA in onnxruntime.get_available_providers()
+    if required and not found:
+        raise PasbrError("--device cuda with --engine onnx needs onnxruntime-gpu in place of onnxruntime.")
+    return found
+
+
+class Graph:
+    def __init__(self, path: Path, provider: str) -> None:
+        self._session = open_session(path, provider)
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(self._outputs, inputs)  # pyright: ignore[reportReturnType]
+
+
+class OnnxEngine:
+    """On a GPU the three graphs run there; the shortlist stays on the CPU, which has its integer kernel."""
+
+    def __init__(self, bundle: Bundle, device: str) -> None:
+        provider = CUDA if device == "cuda" else CPU
+        if provider == CUDA:
+            onnxruntime.preload_dlls()  # the CUDA libraries that came with PyTorch
+        self._embed, self._encoder, self._head = (
+            Graph(bundle.path / name, provider) for name in (EMBED_FILE, ENCODER_FILE, HEAD_FILE)
+        )
+        precision = np.float16 if len(bundle.catalogue) >= MIN_HALVED_ITEMS else np.float32
+        self._vectors = np.zeros((0, bundle.manifest.model.width), precision)
+        self._categories, self._ranks = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        self._packed, self._count = PackedTable(), 0
+        self._clusters: Clusters | None = None
+
+    def reserve(self, capacity: int) -> None:
+        self._vectors, self._categories, self._ranks = (
+            resized(column, [capacity]) for column in (self._vectors, self._categories, self._ranks)
+        )
+
+    def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
+        return self._embed(**items._asdict())[0]
+
+    def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
+        vectors = self.embed(items).astype(self._vectors.dtype, copy=False)
+        # Most price changes stay within a level, and leave the vector as it is.
+        changed = rows[np.abs(vectors.astype(np.float32) - self.item_vectors(rows)).max(axis=1) > 1e-6]
+        self._vectors[rows], self._categories[rows], self._ranks[rows] = vectors, items.category, items.rank
+        self._count = max(self._count, int(rows.max()) + 1)
+        self._packed.mark_stale(changed)
+        if self._clusters and not self._clusters.follow(self._vectors[: self._count], changed):
+            self._clusters = None
+
+    def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
+        if eligible.count < max(MIN_CLUSTERED_ITEMS, MIN_ELIGIBLE_SHARE * self._count):
+            return
+        from .clusters import TRIAL_ITEMS, Clusters  # Faiss is large, and most shops have no use for it
+
+        parts = np.array_split(sessions, -(-len(sessions) // SESSIONS_AT_ONCE))
+        scanned = [self._scan(part, [eligible] * len(part), TRIAL_ITEMS)[0] for part in parts]
+        clusters = Clusters(self._vectors[: self._count])
+        if clusters.tune(sessions, self.item_vectors(np.vstack(scanned))):
+            clusters.fill(self._vectors[: self._count])
+            self._clusters = clusters
+
+    def item_vectors(self, rows: np.ndarray) -> np.ndarray:
+        return self._vectors.take(rows, axis=0).astype(np.float32, copy=False)
+
+    def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
+        return Encoding(*self._encoder(keys=keys, **items._asdict()))
+
+    def _scan(
+        self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self._packed.shortlist(self._vectors, vectors, eligible, size)
+
+    def shortlist(
+        self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The clusters are tuned for the first shortlist. A request that needs more gets a scan."""
+        if not self._clusters or size > SMALLEST_SHORTLIST:
+            return self._scan(vectors, eligible, size)
+        is_wide = np.array([allowed.count >= MIN_ELIGIBLE_SHARE * self._count for allowed in eligible])
+        rows, ceilings = np.zeros((len(vectors), size), np.intp), np.zeros(len(vectors))
+        for chosen, search in ((is_wide, self._clusters.shortlist), (~is_wide, self._scan)):
+            if chosen.any():
+                rows[chosen], ceilings[chosen] = search(vectors[chosen], [*compress(eligible, chosen)], size)
+        return rows, ceilings
+
+    def score(
+        self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray
+    ) -> Scores[np.ndarray]:
+        candidates = Candidates(self.item_vectors(rows), self._categories.take(rows), self._ranks.take(rows))
+        inputs = encoding._asdict() | candidates._asdict()
+        return Scores(*self._head(**inputs, places=places, price_weights=price_weights))

@@ -1,0 +1,51 @@
+"""What the ranker asks of an engine. Everything goes in and comes out as NumPy arrays."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from ...data.filters import Eligible
+from ..features import Encoding, ItemFeatures, Scores
+
+# The item table grows in steps of this many rows.
+ROW_MULTIPLE = 1024
+# A shortlist looks first for the best blocks of this many items, then inside them.
+BLOCK = 16
+# The ceiling lies this many standard deviations of the rounding error above the shortlist's end.
+ERROR_DEVIATIONS = 4
+# The size of a request's first shortlist, which nearly always fills its reply.
+SMALLEST_SHORTLIST = 96
+
+
+class Engine(Protocol):
+    def reserve(self, capacity: int) -> None:
+        """Make room for this many rows in the item table; a multiple of ROW_MULTIPLE."""
+        ...
+
+    def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray: ...
+
+    def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None: ...
+
+    def item_vectors(self, rows: np.ndarray) -> np.ndarray: ...
+
+    def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
+        """Once the catalogue is in: get the shortlist ready for session vectors like these."""
+        ...
+
+    def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
+        """`keys` is `[sessions, positions]` of rows of `items`, padded with -1."""
+        ...
+
+    def shortlist(
+        self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each session vector, up to `size` eligible rows with about the highest inner product, padded with
+        -1, and a ceiling on that of all the other eligible rows. Each must have more than `size`."""
+        ...
+
+    def score(
+        self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray
+    ) -> Scores[np.ndarray]:
+        """The scoring head, on `[sessions, candidates]` rows of the item table."""
+        ...

@@ -1,0 +1,1 @@
+"""The PASBR network. It is the only part of `model` that imports PyTorch."""

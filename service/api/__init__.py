@@ -1,0 +1,1 @@
+"""The HTTP layer: connections, keys, bodies and routes."""

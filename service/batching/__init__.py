@@ -1,0 +1,1 @@
+"""Dynamic batching of requests, with a circuit breaker on the store."""

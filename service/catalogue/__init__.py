@@ -1,0 +1,1 @@
+"""The running service's catalogue: feeds, and what the page shows of it."""

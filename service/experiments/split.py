@@ -1,0 +1,43 @@
+"""Which recommender answers a question: the live one, or an experiment's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+
+from ...home.releases import POPULAR, Experiment
+from ..recommender import Question, Recommender
+
+
+@dataclass(frozen=True)
+class Split:
+    """Replaced whole, so that a batch never sees half of a change."""
+
+    live: Recommender
+    experiment: Experiment | None = None
+    challenger: Recommender | None = None  # None where the experiment is with popular items
+
+    @property
+    def recommenders(self) -> list[Recommender]:
+        return [self.live, self.challenger] if self.challenger else [self.live]
+
+    @cached_property
+    def _started(self) -> str | None:
+        return self.experiment.started.isoformat(timespec="milliseconds") if self.experiment else None
+
+    def assign(self, question: Question) -> tuple[Recommender, str | None, str]:
+        """The recommender, and the experiment and version that get the credit. A control's options change.
+
+        A session counts for its arm even where the model had nothing to go on: only then are arms comparable.
+        """
+        experiment, live = self.experiment, self.live
+        if question.options.strategy == POPULAR:
+            return live, None, POPULAR
+        if experiment is None or question.session_id is None:
+            return live, None, live.manifest.version
+        # The same on every worker, and a larger share keeps the sessions of a smaller one.
+        digest = blake2b(f"{experiment.version} {question.session_id}".encode(), digest_size=4).digest()
+        if int.from_bytes(digest) >= experiment.share * 2**32:
+            return live, self._started, live.manifest.version
+        if self.challenger is None:
+            question.options = question.options.model_copy(update={"strategy": POPULAR})
+        return self.challenger or live, self._started, experiment.version

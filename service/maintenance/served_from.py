@@ -1,0 +1,83 @@
+"""What a home remembers of how it is served. A setting in it holds until the home is given another value."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ...common.files import Document, read_document, write_document
+from ...home.registry import Home
+from ..settings import ServiceSettings
+from ..stores.protocol import Owner
+
+FORMAT_VERSION = 2
+FILE_NAME = "served-from.json"
+
+
+class RedisUse(BaseModel):
+    """A Redis that may hold some of the home's sessions and clicks."""
+
+    address: str | None  # without credentials; None where format 1 did not record it
+    prefix: str
+    session_ttl: float = 1800
+    left: float | None = None  # when the home was first served from another store, in epoch seconds
+
+    def __str__(self) -> str:
+        return self.address or "Redis"
+
+
+class ServedFrom(BaseModel):
+    shop: list[str] = []  # see `Owner`; empty until the home is first served
+    retention_days: float = ServiceSettings.model_fields["retention_days"].default
+    redis_prefix: str | None = None
+    redis: list[RedisUse] = []
+    predates_owners: bool = False  # it may have a Redis of format 1, which names no owner
+
+
+def read_served_from(home: Path) -> ServedFrom:
+    def migrate(_: int, old: Document) -> Document:
+        uses = [{"address": None, "prefix": old["redis_prefix"]}] if old.get("redis_prefix") else []
+        # Version names are random, and are what such a home has in common with its backups.
+        return old | {"shop": Home(home).versions(), "redis": uses, "predates_owners": True}
+
+    return ServedFrom(**read_document(home / FILE_NAME, FORMAT_VERSION, migrate))
+
+
+def write_served_from(home: Path, served: ServedFrom) -> None:
+    write_document(home / FILE_NAME, FORMAT_VERSION, served.model_dump())
+
+
+def update_served_from(home: Home, change: Callable[[ServedFrom], None]) -> None:
+    """Nothing is written without a change, so that a service can restart on a full disk or without its bucket."""
+    served = read_served_from(home.path)
+    before = served.model_copy(deep=True)
+    change(served)
+    if served != before:
+        with home.lock():
+            change(served := read_served_from(home.path))
+            write_served_from(home.path, served)
+
+
+def remember_retention(home: Home, settings: ServiceSettings) -> None:
+    if "retention_days" in settings.model_fields_set:
+        update_served_from(home, lambda served: setattr(served, "retention_days", settings.retention_days))
+
+
+def with_remembered_prefix(settings: ServiceSettings) -> ServiceSettings:
+    prefix = read_served_from(settings.home).redis_prefix
+    if prefix and "redis_prefix" not in settings.model_fields_set:
+        return settings.model_copy(update={"redis_prefix": prefix})
+    return settings
+
+
+def owner_for(settings: ServiceSettings) -> Owner:
+    """How a store knows this home. Replicas have the same bucket or the same folder, and no copy of it has."""
+    url = (settings.storage or "").rstrip("/")
+    if url.startswith("s3://"):
+        location = hashlib.sha256(url.encode()).hexdigest()[:16]
+    else:
+        # The inode is the same under any mount point and after a rename.
+        folder = Path(url.removeprefix("file://")) if url else settings.home
+        location = str((folder / "models").stat().st_ino)
+    return Owner(read_served_from(settings.home).shop, location)

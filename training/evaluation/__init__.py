@@ -1,0 +1,1 @@
+"""Measuring where a model, or a baseline, ranks each next click."""

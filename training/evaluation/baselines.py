@@ -1,0 +1,85 @@
+"""Recommenders that need no training, to show what a model adds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from torch import Tensor
+
+from ...data.log import Sessions
+from ..fit.batches import Indexes
+from .ranking import SCORES_AT_ONCE, Ranking, Samples, Scorer, rank_samples
+
+NEIGHBOURS = 100
+# These bound the work, however large the log and however long a robot's session.
+MAX_EVENTS = 5_000_000
+MAX_SESSIONS_PER_ITEM = 500
+MAX_SESSION_CLICKS = 100
+# The most that popularity adds to a score: less than any one neighbour gives.
+TIE_BREAK = 1e-3
+
+
+def rank_by_popularity(samples: Samples, popularity: np.ndarray, offered: NDArray[np.bool_]) -> Ranking:
+    """The same list for everybody, which is what a prefix with nothing in it gets."""
+    emptied = replace(samples, ends=samples.begins - 1)
+    return rank_samples(emptied, lambda _: iter(()), popularity, offered, keep_top=True)
+
+
+def _item_sets(rows: np.ndarray, items: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """1 where a row has an item, however often."""
+    sets = sparse.csr_array((np.ones(len(items), np.float32), (rows, items)), shape=shape)
+    sets.data[:] = 1
+    return sets
+
+
+def _kept(matrix: sparse.csr_array, keep: NDArray[np.bool_]) -> sparse.csr_array:
+    """The matrix with only some of its stored entries."""
+    places = np.flatnonzero(keep)
+    parts = matrix.data[places], matrix.indices[places], places.searchsorted(matrix.indptr)
+    return sparse.csr_array(parts, shape=matrix.shape)
+
+
+def _among_last(offsets: np.ndarray, count: int) -> NDArray[np.bool_]:
+    """Whether each entry is one of the last `count` in its stretch between two offsets."""
+    return np.arange(offsets[-1]) >= np.repeat(offsets[1:] - count, np.diff(offsets))
+
+
+def _largest_in_each_row(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    keep = np.ones(matrix.nnz, bool)
+    for row in np.flatnonzero(np.diff(matrix.indptr) > count):
+        begin, end = matrix.indptr[row : row + 2]
+        keep[begin + matrix.data[begin:end].argpartition(-count)[:-count]] = False
+    return _kept(matrix, keep)
+
+
+def session_knn(sessions: Sessions, popularity: np.ndarray, neighbours: int = NEIGHBOURS) -> Scorer:
+    """An item scores the summed cosine similarity of the nearest past sessions that clicked it.
+
+    Sessions are compared as sets of items, and an item is matched only with the newest sessions that had it.
+    """
+    item_count = len(popularity)
+    oldest = int(sessions.offsets.searchsorted(len(sessions.items) - MAX_EVENTS))
+    sessions = sessions.between(oldest, len(sessions))
+    session_of = np.repeat(np.arange(len(sessions)), sessions.lengths)
+    # A session of one click would be the nearest neighbour of many, and has no next click to offer.
+    used = _among_last(sessions.offsets, MAX_SESSION_CLICKS) & (sessions.lengths > 1)[session_of]
+    items_of = _item_sets(session_of[used], sessions.items[used], (len(sessions), item_count))
+    sessions_of = sparse.csr_array(items_of.T)
+    sessions_of = _kept(sessions_of, _among_last(sessions_of.indptr, MAX_SESSIONS_PER_ITEM))
+    sessions_of.data /= np.sqrt(np.diff(items_of.indptr)[sessions_of.indices])
+    places = np.unique(popularity, return_inverse=True)[1]
+    tie_breaks = torch.from_numpy((TIE_BREAK * places / item_count).astype(np.float32))
+    block_size = max(1, SCORES_AT_ONCE // item_count)
+
+    def score(keys: Indexes) -> Iterator[Tensor]:
+        is_known = (keys >= 0) & (keys < item_count)
+        prefixes = _item_sets(is_known.nonzero()[0], keys[is_known], (len(keys), item_count))
+        # The prefix's own size is left out of the cosine, since it changes no order.
+        votes = sparse.csr_array(_largest_in_each_row(prefixes @ sessions_of, neighbours) @ items_of)
+        for first in range(0, len(keys), block_size):
+            yield torch.from_numpy(votes[first : first + block_size].toarray()).add_(tie_breaks)
+
+    return score

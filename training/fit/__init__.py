@@ -1,0 +1,1 @@
+"""Fitting a network to sessions, and the head to held-out ones."""

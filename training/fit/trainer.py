@@ -1,0 +1,223 @@
+"""Fitting a network and its item table to sessions."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from ...common.errors import PasbrError
+from ...common.memory import reuse_freed_memory
+from ...data.log import Sessions
+from ...model.config import ModelConfig
+from ...model.features import ItemFeatures
+from ...model.network.devices import Replayed
+from ...model.network.embedding import TABLE_DEVIATION, without_trend
+from ...model.network.network import Network
+from ...model.network.operations import dropout_generator
+from ...model.network.trained import TrainedModel, as_tensors
+from ...model.ranking.signals.neighbours import no_neighbours
+from ...model.vocabulary import Catalogue
+from ..settings import Settings
+from .batches import Batch, Batches
+from .co_visits import co_visits, neighbour_table
+from .distributed import SharedLearner, is_shared
+from .item_history import session_counts, trust, with_trends
+from .learner import Learner, Objective
+from .loss import LocalBatch
+from .negatives import NegativeSampler
+from .popularity import recent_popularity
+from .row_optimizer import RowOptimizer
+from .smoothed_start import pulled_together, smoothed_vectors
+
+NetworkFactory = Callable[[ModelConfig, int], Network]
+
+WARM_UP_SHARE = 0.03
+# With fixed shapes, a batch's item count is rounded up to this, so that a few CUDA graphs serve all batches.
+ITEM_MULTIPLE = 2048
+
+
+class Trainer:
+    """The same settings, sessions and kind of CPU give the same model."""
+
+    def __init__(
+        self,
+        sessions: Sessions,
+        catalogue: Catalogue,
+        settings: Settings,
+        device: torch.device,
+        make_network: NetworkFactory = Network,
+        fixed_shapes: bool | None = None,
+    ) -> None:
+        self._sessions, self._catalogue, self._settings, self._device = sessions, catalogue, settings, device
+        fit = settings.fit
+        reuse_freed_memory(megabytes=2000)  # a full softmax frees over 1 GB in a step
+        torch.manual_seed(fit.seed)
+        self._random = np.random.default_rng(fit.seed)
+        self.network = make_network(settings.model, len(catalogue.category_names)).to(device)
+        self._noise = torch.Generator().set_state(torch.get_rng_state())
+        on_gpu = device.type == "cuda"
+        self._fixed_shapes = on_gpu and not is_shared() if fixed_shapes is None else fixed_shapes
+        self._batches = Batches(
+            self._lessons(),
+            settings.model.max_clicks,
+            shared=self.network.shares_prefixes and not self._fixed_shapes,
+            padded=self._fixed_shapes,
+        )
+        self.epochs, self.samples_per_epoch = fit.epochs, self._batches.sample_count
+        self.steps_per_epoch = math.ceil(self.samples_per_epoch / fit.batch_size)
+        self._steps_done = 0
+        self._epoch_random = self._random.bit_generator.state  # as it was when this epoch began
+
+        # A session of one click is no sample, and teaches nothing about its item.
+        clicks = np.bincount(sessions.items, minlength=len(catalogue))
+        clicks -= np.bincount(sessions.items[sessions.offsets[:-1][sessions.lengths == 1]], None, len(clicks))
+        self._counts = counts = self._session_counts()
+        self._final_trust = trust(counts, fit.shrinkage) * (counts > 0)
+        # A training sample is one of those sessions itself, so it may lean on the others alone.
+        self._trust = torch.as_tensor(trust(np.append(counts, 0) - 1, fit.shrinkage), device=device)
+        self._has_trend = settings.model.architecture == "default"
+        self._sampler = NegativeSampler(clicks, fit.negatives, self._random)
+        # Each table ends in a spare row, which padding points at.
+        features = catalogue.features(self._starting_vectors())
+        spare = ItemFeatures(*(np.concatenate([column, np.zeros_like(column[:1])]) for column in features))
+        self._items = as_tensors(spare, device)
+        self._log_chances = torch.as_tensor(
+            np.append(self._sampler.log_chances, np.float32(0)), device=device
+        )
+        self._table = RowOptimizer(self._items.own, fit.item_weight_decay)
+        self._rate = torch.zeros((), device=device)
+        self._optimizer = torch.optim.AdamW(
+            self.network.parameters(),
+            self._rate,
+            weight_decay=fit.weight_decay,
+            fused=True,
+            capturable=on_gpu,
+        )
+        self._loss_sum = torch.zeros((), device=device)
+        self._replayed_step = Replayed(self._step, device, capture=self._fixed_shapes)
+
+    def _lessons(self) -> Sessions:
+        """What an epoch goes through."""
+        return self._sessions
+
+    def _session_counts(self) -> np.ndarray:
+        return session_counts(self._sessions, len(self._catalogue))
+
+    @cached_property
+    def _co_visits(self) -> sparse.csr_array:
+        return co_visits(self._sessions, len(self._catalogue), self._settings.model.max_clicks)
+
+    @cached_property
+    def _neighbours(self) -> np.ndarray:
+        config, count = self._settings.model, len(self._catalogue)
+        if not config.neighbour_weight:
+            return no_neighbours(count)
+        return neighbour_table(self._sessions, count, config.max_clicks)
+
+    def _starting_vectors(self) -> np.ndarray:
+        model, length = self._settings.model, self._settings.fit.smoothed_start
+        noise = self._random.standard_normal((len(self._catalogue), model.width), np.float32)
+        if not length:
+            return noise * TABLE_DEVIATION
+        return length * smoothed_vectors(self._co_visits, model.width, self._random) + noise * (
+            TABLE_DEVIATION / 5
+        )
+
+    def epoch(self) -> Iterator[int]:
+        """Train to the end of the epoch, yielding the number of samples after each step."""
+        fit = self._settings.fit
+        self.network.train()
+        learner = Learner(Objective(self.network, self._fixed_shapes), self._optimizer)
+        self._learner = SharedLearner(learner, self._noise) if is_shared() else learner
+        random = self._random
+        if self.steps_into_epoch:
+            random = np.random.default_rng()
+            random.bit_generator.state = self._epoch_random
+        else:
+            self._loss_sum.zero_()
+            self._epoch_random = random.bit_generator.state
+        for batch in islice(
+            self._batches.epoch(fit.batch_size, fit.recency, random), self.steps_into_epoch, None
+        ):
+            progress = (self._steps_done + 0.5) / (self.steps_per_epoch * fit.epochs)
+            share = min(progress / WARM_UP_SHARE, (1 - progress) / (1 - WARM_UP_SHARE))
+            self._rate.fill_(fit.learning_rate * share)
+            self._replayed_step(*self._localised(batch))
+            self._steps_done += 1
+            yield len(batch.targets)
+        if not math.isfinite(self.epoch_loss):
+            raise PasbrError("Training diverged. Try a lower --set learning_rate.")
+
+    @property
+    def epoch_loss(self) -> float:
+        """The mean loss of the epoch that ended last."""
+        return float(self._loss_sum) / self.samples_per_epoch
+
+    @property
+    def steps_into_epoch(self) -> int:
+        return self._steps_done % self.steps_per_epoch
+
+    def state(self) -> dict[str, Any]:
+        """All that a trainer which was built alike needs in order to carry on from this step."""
+        return {
+            "network": self.network.state_dict(),
+            "optimizer": self._optimizer.state_dict(),
+            "tensors": [*self._table.state(), self._loss_sum],
+            "steps": self._steps_done,
+            "random": [self._random.bit_generator.state, self._epoch_random, self._noise.get_state()],
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["network"])
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._optimizer.param_groups[0]["lr"] = self._rate  # loading left a copy there
+        for own, saved in zip([*self._table.state(), self._loss_sum], state["tensors"], strict=True):
+            own.copy_(saved)
+        self._steps_done = state["steps"]
+        self._random.bit_generator.state, self._epoch_random, noise = state["random"]
+        self._noise.set_state(noise)
+
+    def model(self) -> TrainedModel:
+        """The model as it stands. Items that no sample had were only ever negatives, and lose that vector."""
+        own = self._table.read_all()[:-1].cpu().numpy() * self._final_trust[:, None]
+        fit = self._settings.fit
+        if self._has_trend:
+            own[:, -1] = 0
+        if fit.neighbour_pull:
+            own = pulled_together(own, self._co_visits, self._counts, fit.neighbour_pull)
+        if self._has_trend:
+            own = with_trends(own, self._sessions, fit)
+        popularity = recent_popularity(self._sessions, len(self._catalogue))
+        return TrainedModel(self.network.eval(), self._catalogue, own, popularity, self._neighbours)
+
+    def _localised(self, batch: Batch) -> LocalBatch:
+        is_click = batch.keys >= 0
+        parts = batch.keys[is_click], batch.targets, self._sampler.draw()
+        items, numbers = np.unique(np.concatenate(parts), return_inverse=True)
+        clicks, targets, negatives = np.split(numbers, [len(parts[0]), len(parts[0]) + len(parts[1])])
+        keys = batch.keys.copy()
+        keys[is_click] = clicks
+        if self._fixed_shapes:
+            items = np.pad(items, (0, -len(items) % ITEM_MULTIPLE), constant_values=len(self._catalogue))
+        return LocalBatch(*map(torch.from_numpy, (items, keys, batch.rows, batch.ends, targets, negatives)))
+
+    def _step(self, *tensors: Tensor) -> None:
+        batch = LocalBatch(*tensors)
+        own = self._table.read(batch.items).requires_grad_()
+        trusted = (without_trend(own) if self._has_trend else own) * self._trust[batch.items].unsqueeze(1)
+        items = ItemFeatures(trusted, *(column[batch.items] for column in self._items[1:]))
+        # A CUDA graph replays the device's own generator.
+        token = dropout_generator.set(self._noise if self._device.type == "cpu" else None)
+        try:
+            loss = self._learner.step(batch, items, self._log_chances[batch.items])
+        finally:
+            dropout_generator.reset(token)
+        assert own.grad is not None
+        self._table.step(batch.items, own, own.grad, self._rate)
+        self._loss_sum += loss * len(batch.targets)

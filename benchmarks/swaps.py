@@ -34,7 +34,7 @@ def _marked_copy(bundle: Bundle, home: Home, version: str) -> None:
     with home.writing(version) as folder:
         shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE))
         marked = replace(items, fields=items.fields | {"title": [version] * len(items)})
-        write_items(folder, marked, bundle.own_vectors(), bundle.popularity(), bundle.neighbours())
+        write_items(folder, marked, bundle.id_embeddings(), bundle.popularity(), bundle.neighbours())
         seal(folder, bundle.manifest.model_copy(update={"version": version}))
 
 
@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=200, help="requests a second")
     arguments = parser.parse_args()
     bundle, versions = Home(arguments.home).open(), ("1", "2")
-    learned = np.flatnonzero(bundle.own_vectors().any(axis=1))
+    learned = np.flatnonzero(bundle.id_embeddings().any(axis=1))
     item_ids = [bundle.catalogue.items.ids[row] for row in learned]
 
     with tempfile.TemporaryDirectory() as folder, redis_server() as redis:

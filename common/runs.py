@@ -20,7 +20,7 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> Indexes:
     return numbers
 
 
-def places_in_lists(sizes: np.ndarray) -> Indexes:
+def indices_in_lists(sizes: np.ndarray) -> Indexes:
     """0 for the first entry of each list, 1 for the next, and so on."""
     return ranges(np.zeros_like(sizes), sizes)
 
@@ -37,12 +37,12 @@ def run_sizes(is_start: NDArray[np.bool_]) -> Indexes:
     return np.diff(np.flatnonzero(is_start), append=len(is_start))
 
 
-def places_in_groups(groups: np.ndarray, priority: np.ndarray) -> Indexes:
+def ranks_in_groups(groups: np.ndarray, priority: np.ndarray) -> Indexes:
     """Each entry's place among those of its group: 0 for the highest priority, and the earlier first in a tie."""
     order = np.lexsort((-priority, groups))
     sizes = run_sizes(run_starts(groups[order]))
     places = np.empty(len(order), np.int64)
-    places[order] = places_in_lists(sizes)
+    places[order] = indices_in_lists(sizes)
     return places
 
 

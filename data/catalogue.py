@@ -10,7 +10,7 @@ from ..common.arrays import resized
 from ..common.memory import BoundedCache
 from ..common.row_files import open_rows
 from ..home.edits import Edit, file_is_newer
-from ..model.bundle import NEIGHBOURS_FILE, OWN_VECTORS_FILE, Bundle
+from ..model.bundle import ID_EMBEDDINGS_FILE, NEIGHBOURS_FILE, Bundle
 from ..model.engines.protocol import ROW_MULTIPLE, Engine
 from ..model.features import ItemFeatures
 from ..model.vocabulary import is_readable
@@ -32,7 +32,7 @@ class LiveCatalogue:
         self.trained = trained = bundle.catalogue
         self._engine = engine
         self._own, self.neighbours = (
-            open_rows(bundle.path / name) for name in (OWN_VECTORS_FILE, NEIGHBOURS_FILE)
+            open_rows(bundle.path / name) for name in (ID_EMBEDDINGS_FILE, NEIGHBOURS_FILE)
         )
         self.ids = list(trained.items.ids)
         self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
@@ -69,14 +69,14 @@ class LiveCatalogue:
             self._entries.put(row, entry, sys.getsizeof(entry))  # its values are the columns' own
         return entry
 
-    def own_vectors(self, rows: np.ndarray) -> np.ndarray:
+    def id_embeddings(self, rows: np.ndarray) -> np.ndarray:
         """Zero for a row that the model lacks, and for -1."""
         own = self._own.take(rows, axis=0, mode="clip")
         own[(rows < 0) | (rows >= len(self._own))] = 0
         return own
 
     def features(self, rows: np.ndarray) -> ItemFeatures[np.ndarray]:
-        return ItemFeatures(self.own_vectors(rows), *(column.take(rows) for column in self._features))
+        return ItemFeatures(self.id_embeddings(rows), *(column.take(rows) for column in self._features))
 
     def eligible(self, conditions: Filter) -> Eligible:
         if conditions not in self._eligible:
@@ -149,7 +149,7 @@ class LiveCatalogue:
             self.prices[rows] = np.array(prices, np.float64)
             for index, values in ((self.categories, categories), (self.groups, groups), (self._tags, tags)):
                 index.set(rows, values)
-            items = self.trained.describe(self.own_vectors(rows), categories, prices)
+            items = self.trained.describe(self.id_embeddings(rows), categories, prices)
             self.is_readable[rows], self.is_placed[rows] = is_readable(items), is_placed(items)
             for column, values in zip(self._features, items[1:], strict=True):
                 column[rows] = values

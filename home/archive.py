@@ -184,7 +184,7 @@ def open_archive(home: Home) -> Iterator[Archive]:
         with (
             FileLock(folder / ".lock"),
             connect(**settings) as database,
-            home.turn("archive") as mirror,
+            home.locked("archive") as mirror,
         ):
             for draft in folder.glob(".*.draft"):
                 draft.unlink()

@@ -80,7 +80,7 @@ class Home:
                 f"{self.path} is a cache of object storage. Add --storage URL, or give another --home."
             )
 
-    def turn(self, part: Part) -> AbstractContextManager[Any]:
+    def locked(self, part: Part) -> AbstractContextManager[Any]:
         """Where a home on object storage takes turns with other machines. On one disk, file locks are enough."""
         self.require_unshared()
         return nullcontext()

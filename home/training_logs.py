@@ -28,7 +28,7 @@ def visitor_keys(ids: Iterable[str]) -> NDArray[np.uint64]:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-class LogCopies:
+class TrainingLogs:
     """A copy is named arrays: `offsets`, `event.*` with a value per event, `session.*` with one per session.
 
     `event.items` are rows of the catalogue that was trained with. Retraining only ever appends to that.
@@ -40,14 +40,14 @@ class LogCopies:
     @contextmanager
     def _lock(self) -> Iterator[None]:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self._folder / ".lock", is_singleton=True), self._home.turn("logs"):
+        with FileLock(self._folder / ".lock", is_singleton=True), self._home.locked("logs"):
             yield
 
     def _path(self, name: str) -> Path:
         return self._folder / f"{name}.npz"
 
     def names(self) -> list[str]:
-        with self._home.turn("logs"):
+        with self._home.locked("logs"):
             return sorted(path.stem for path in self._folder.glob("*.npz"))
 
     def write(self, name: str, arrays: Mapping[str, Any]) -> None:
@@ -56,7 +56,7 @@ class LogCopies:
 
     def read(self, name: str) -> dict[str, np.ndarray]:
         try:
-            with self._home.turn("logs"), np.load(self._path(name)) as file:
+            with self._home.locked("logs"), np.load(self._path(name)) as file:
                 arrays = dict(file)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
             raise DamagedCopyError(

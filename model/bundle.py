@@ -23,7 +23,7 @@ MANIFEST_FILE = "manifest.json"
 CATALOGUE_FILE = "catalogue.json"
 WEIGHTS_FILE = "network.safetensors"
 # Plain arrays, so that workers can map one copy into memory.
-OWN_VECTORS_FILE = "own-vectors.npy"
+ID_EMBEDDINGS_FILE = "own-vectors.npy"
 NEIGHBOURS_FILE = "neighbours.npy"
 POPULARITY_FILE = "popularity.npy"
 EMBED_FILE, ENCODER_FILE, HEAD_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
@@ -87,7 +87,7 @@ def write_items(
 ) -> None:
     document = {field.name: getattr(items, field.name) for field in fields(items)}
     (folder / CATALOGUE_FILE).write_bytes(orjson.dumps(document))
-    np.save(folder / OWN_VECTORS_FILE, own)
+    np.save(folder / ID_EMBEDDINGS_FILE, own)
     np.save(folder / POPULARITY_FILE, popularity)
     np.save(folder / NEIGHBOURS_FILE, neighbours)
 
@@ -131,9 +131,9 @@ class Bundle:
         document = orjson.loads((self.path / CATALOGUE_FILE).read_bytes())
         return Catalogue(ItemTable(**document | {"file_fields": tuple(document["file_fields"])}).compacted())
 
-    def own_vectors(self) -> NDArray[np.float32]:
+    def id_embeddings(self) -> NDArray[np.float32]:
         # Copy-on-write, since PyTorch wants arrays that it could write to.
-        return np.asarray(np.load(self.path / OWN_VECTORS_FILE, mmap_mode="c"))
+        return np.asarray(np.load(self.path / ID_EMBEDDINGS_FILE, mmap_mode="c"))
 
     def neighbours(self) -> np.ndarray:
         return np.asarray(np.load(self.path / NEIGHBOURS_FILE, mmap_mode="r"))

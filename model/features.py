@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 Array = TypeVar("Array")
 
 PRICE_LEVELS = 10
-UNKNOWN_RANK = -1.0
+UNKNOWN_PERCENTILE = -1.0
 
 
 class ItemFeatures(NamedTuple, Generic[Array]):
@@ -14,7 +14,7 @@ class ItemFeatures(NamedTuple, Generic[Array]):
     own: Array  # [items, width] the learned vector; zero for an item that training never saw
     category: Array  # 0 is none, or one that the model does not know
     level: Array  # 1 to PRICE_LEVELS; 0 is unknown
-    rank: Array  # the price's mid-rank in its category, 0 to 1, or UNKNOWN_RANK
+    rank: Array  # the price's mid-rank in its category, 0 to 1, or UNKNOWN_PERCENTILE
 
 
 class Encoding(NamedTuple, Generic[Array]):
@@ -25,7 +25,7 @@ class Encoding(NamedTuple, Generic[Array]):
     # the neighbours' bonuses follow in further columns.
     bonus: Array
     attention: Array  # [sessions, positions]
-    tolerance: Array  # [sessions, categories] a price rank, or UNKNOWN_RANK without a priced click
+    tolerance: Array  # [sessions, categories] a price rank, or UNKNOWN_PERCENTILE without a priced click
     visited: Array  # [sessions, categories] 1 where the session has a priced click, else 0
 
 

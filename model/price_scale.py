@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .features import PRICE_LEVELS, UNKNOWN_RANK
+from .features import PRICE_LEVELS, UNKNOWN_PERCENTILE
 
 Floats = NDArray[np.float64]
 
@@ -41,7 +41,7 @@ class PriceScale:
         return self._whole_shop is not None
 
     def ranks(self, categories: NDArray[np.int64], prices: Floats) -> NDArray[np.float32]:
-        ranks = np.full(len(prices), UNKNOWN_RANK, np.float32)
+        ranks = np.full(len(prices), UNKNOWN_PERCENTILE, np.float32)
         if self._whole_shop is not None:
             for number, rows in _groups(categories, prices).items():
                 ranks[rows] = np.interp(prices[rows], *self._curves.get(number, self._whole_shop))

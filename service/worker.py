@@ -22,7 +22,7 @@ from ..model.engines import Device, EngineName, choose_engine
 from .batching.batcher import Batcher
 from .batching.breaker import Breaker
 from .errors import StoreUnavailableError
-from .experiments.impressions import Tally
+from .experiments.impressions import ImpressionCounter
 from .experiments.split import Split
 from .loading import Loader
 from .maintenance.served_from import owner_for
@@ -57,13 +57,13 @@ class Worker:
         self.device, self.engine = choose_engine(settings.device, settings.engine)
         self.store, self._owner, self._claim_due = open_store(settings), owner_for(settings), 0.0
         self._loader = Loader(self.home, self.device, self.engine)
-        self._split, self.tally = Split(self._loader.first()), Tally(self.home)
+        self._split, self.impressions = Split(self._loader.first()), ImpressionCounter(self.home)
         self.breaker = Breaker()
         self.batcher = Batcher(
             self.store,
             self.breaker,
             lambda: self._split,
-            self.tally,
+            self.impressions,
             MAX_BATCH[self.device],
             settings.read_timeout,
         )
@@ -84,7 +84,7 @@ class Worker:
         chores = (
             (self._poll_store, EDIT_POLL_SECONDS),
             (self.follow_releases, MODEL_POLL_SECONDS),
-            (self.tally.save, TALLY_SECONDS),
+            (self.impressions.save, TALLY_SECONDS),
             (self.store.reconnect, RECONNECT_SECONDS),
             (self._maintain, MAINTENANCE_SECONDS),
         )
@@ -97,7 +97,7 @@ class Worker:
             await asyncio.gather(*tasks, return_exceptions=True)
             await self.store.close()
             with suppress(OSError):  # a full disk, which the log has told of
-                await self.tally.save()
+                await self.impressions.save()
 
     async def edit_items(self, changes: Mapping[str, Mapping[Field, Any]]) -> None:
         """This worker serves the changes on return, and the others after their next poll."""

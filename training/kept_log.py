@@ -9,7 +9,7 @@ import orjson
 from ..data.items import ItemTable
 from ..data.log import EVENT_FIELDS, Dimension, Log, Sessions
 from ..home.registry import Home
-from ..home.training_logs import LogCopies
+from ..home.training_logs import TrainingLogs
 
 
 def _as_array(document: Any) -> np.ndarray:
@@ -28,13 +28,13 @@ def keep_log(home: Home, log: Log) -> str:
     for array in arrays.values():
         digest.update(array.data)
     name = digest.hexdigest()[:16]
-    LogCopies(home).write(name, arrays)
+    TrainingLogs(home).write(name, arrays)
     return name
 
 
 def read_kept_log(home: Home, name: str, items: ItemTable) -> Log:
     """`items` is the table of any version that has learned from it."""
-    arrays = LogCopies(home).read(name)
+    arrays = TrainingLogs(home).read(name)
     dimensions = orjson.loads(arrays["dimensions"].tobytes())
     columns: dict[str, Any] = {field: arrays.get(f"event.{field}") for field in EVENT_FIELDS}
     return Log(

@@ -23,7 +23,7 @@ from .gate.judging import judge, with_learning_checked
 from .gate.overlap import incumbent_for
 from .gate.rules import records_of
 from .kept_log import keep_log
-from .releasing import release, training_turn
+from .releasing import release, training_lock
 from .report import assess
 from .settings import for_sessions, settings_for
 from .writing import Candidate, training_progress, write_version
@@ -74,7 +74,7 @@ def train_version(
     settings = settings_for(preset, log.sessions.sample_count, catalogue.scale.has_prices, changes)
     learned = with_next_clicks(log)
     sessions = learned.sessions
-    with training_turn(home, console):
+    with training_lock(home, console):
         # Before the long work, so that a visitor who is forgotten meanwhile does not come back with the copy.
         name, started = keep_log(home, log), time.time()
         checkpoints = Checkpoints(

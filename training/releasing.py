@@ -9,12 +9,12 @@ from rich.console import Console
 
 from ..common.errors import PasbrError
 from ..home.registry import Home
-from ..home.training_logs import LogCopies
+from ..home.training_logs import TrainingLogs
 from ..model.bundle import REPORT_FILE, Manifest
 
 
 @contextmanager
-def training_turn(home: Home, console: Console) -> Iterator[None]:
+def training_lock(home: Home, console: Console) -> Iterator[None]:
     """One run at a time in a home. The system frees the turn of one that is killed."""
     home.models.mkdir(parents=True, exist_ok=True)
     lock = FileLock(home.models / ".training")
@@ -26,7 +26,7 @@ def training_turn(home: Home, console: Console) -> Iterator[None]:
     try:
         for draft in home.models.glob(".[0-9]*"):
             shutil.rmtree(draft)
-        with home.turn("training"):
+        with home.locked("training"):
             yield
     finally:
         lock.release()
@@ -36,7 +36,7 @@ def _prune(home: Home) -> None:
     home.prune()
     manifests = home.manifests()
     if len(manifests) == len(home.versions()):  # or a version that cannot be read may need any copy
-        LogCopies(home).keep_only([manifest.lineage.log for manifest in manifests if manifest.lineage])
+        TrainingLogs(home).keep_only([manifest.lineage.log for manifest in manifests if manifest.lineage])
 
 
 def release(home: Home, manifest: Manifest, console: Console, *, override: bool) -> None:

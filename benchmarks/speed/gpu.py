@@ -13,8 +13,8 @@ from pasbr.data.filters import Filter
 from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
 from pasbr.model.engines import Device, open_engine
-from pasbr.model.engines.protocol import SMALLEST_SHORTLIST
-from pasbr.model.network.devices import Replayed, choose_device
+from pasbr.model.engines.protocol import FIRST_CANDIDATES
+from pasbr.model.network.devices import CudaGraphRunner, choose_device
 from pasbr.model.ranking.session_input import Trail, TrailBatch
 from pasbr.service.recommender import Recommender
 
@@ -27,7 +27,7 @@ BATCH = 256
 
 
 def _median_seconds(calls: list[Callable[[], object]]) -> float:
-    for call in calls * (Replayed.EAGER_CALLS + 1):  # until every shape has its CUDA graph
+    for call in calls * (CudaGraphRunner.EAGER_CALLS + 1):  # until every shape has its CUDA graph
         call()
     times = []
     for call in calls:
@@ -46,9 +46,7 @@ def engine_row(shop: Shop, device: Device, batches: int) -> tuple[object, ...]:
 
     def through_the_engine(batch: TrailBatch) -> None:
         encoding, count = engine.encode(batch.keys, batch.items), len(batch.keys)
-        rows, _ = engine.shortlist(
-            encoding.vector, [catalogue.eligible(Filter())] * count, SMALLEST_SHORTLIST
-        )
+        rows, _ = engine.search(encoding.vector, [catalogue.eligible(Filter())] * count, FIRST_CANDIDATES)
         encoding, favoured = batch.with_bonuses(encoding, bundle.manifest.model.neighbour_weight)
         places = np.where(favoured >= 0, np.arange(favoured.shape[1]), -1)
         engine.score(encoding, np.hstack([favoured.clip(min=0), rows]), places, np.ones(count, np.float32))

@@ -13,7 +13,7 @@ from .amounts import read_amounts
 from .choices import Choices
 from .event_types import Kind, kind_of
 from .ids import clean_ids, doubts_about_ids, refuse_rounded_ids
-from .ledger import Ledger
+from .ledger import RejectedRows
 from .log_roles import Basis
 from .reasons import TYPE_HINT, Reason
 from .staging import Staging
@@ -26,7 +26,7 @@ class Events:
 
     workspace: Workspace
     staging: Staging
-    ledger: Ledger
+    ledger: RejectedRows
     choices: Choices
 
     @property

@@ -21,7 +21,7 @@ _ROLE_AT_FAULT = {
 }
 
 
-class Ledger:
+class RejectedRows:
     def __init__(self, staging: Staging, workspace: Workspace) -> None:
         self.files = staging.files
         self.notes = staging.notes

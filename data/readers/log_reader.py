@@ -14,7 +14,7 @@ from .catalogue import Catalogue, read_catalogue
 from .choices import Choices, split_choices
 from .events import Events
 from .files import Source, find_files
-from .ledger import Ledger
+from .ledger import RejectedRows
 from .log_roles import find_log_roles
 from .merging import with_catalogue
 from .opening import open_table
@@ -56,7 +56,7 @@ def read_log(
         catalogue = read_catalogue(items_path, item_choices, workspace, choices.given) if items_path else None
         staging = Staging(workspace, lasting_keys=visitor_keys)
         _stage(staging, find_files(paths, but=items_path), choices, catalogue, workspace, steps)
-        ledger = Ledger(staging, workspace)
+        ledger = RejectedRows(staging, workspace)
         log = assemble(Events(workspace, staging, ledger, choices), steps)
         if catalogue:
             log = with_catalogue(log, catalogue.items)

@@ -8,7 +8,7 @@ import numpy as np
 from ..items import Field
 from ..log import EVENT_TYPES, Log
 from .catalogue import Catalogue
-from .ledger import Ledger
+from .ledger import RejectedRows
 from .names import plain
 from .reasons import Reason
 from .roles import role_names
@@ -18,7 +18,7 @@ _LISTED = 100  # files, and notes
 _EARLIEST_LIKELY = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
 
 
-def summarise(log: Log, ledger: Ledger, catalogue: Catalogue | None) -> dict[str, Any]:
+def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> dict[str, Any]:
     dropped, roles, notes = ledger.dropped(), ledger.files[0].roles, ledger.notes.copy()
     files = [_file(file, ledger) for file in ledger.files]
     is_clicked = np.zeros(len(log.items), np.bool_)
@@ -70,7 +70,7 @@ def summarise(log: Log, ledger: Ledger, catalogue: Catalogue | None) -> dict[str
     }
 
 
-def _file(file: StagedFile, ledger: Ledger) -> dict[str, Any]:
+def _file(file: StagedFile, ledger: RejectedRows) -> dict[str, Any]:
     return {
         "file": file.table.path.name,
         "format": file.table.format,

@@ -24,7 +24,7 @@ from .index import read_index
 from .lease import leased
 from .mirror import Mirror
 from .parts import CURRENT, RELEASES, ArchiveMirror, LogsMirror, ModelsMirror
-from .results import SharedTallies
+from .results import SharedImpressions
 
 logger = logging.getLogger("pasbr")
 T = TypeVar("T")
@@ -50,8 +50,8 @@ class SharedHome(Home):
         return LogsMirror(self.path, self.objects)
 
     @cached_property
-    def tallies(self) -> SharedTallies:
-        return SharedTallies(self.path, self.objects)
+    def impressions(self) -> SharedImpressions:
+        return SharedImpressions(self.path, self.objects)
 
     def join(self) -> None:
         """A home that has contents of its own moves them into the storage, which must have no model yet."""
@@ -79,7 +79,7 @@ class SharedHome(Home):
                 "Moving %s into %s. The folder is a cache from now on.", self.path, self.objects.url
             )
             with self.archive.adopting(), self.logs.adopting():
-                self.tallies.push()
+                self.impressions.push()
 
     def refresh(self) -> None:
         """Fetch what a service needs, and drop from the cache what has been erased."""
@@ -90,7 +90,7 @@ class SharedHome(Home):
     def _training(self) -> threading.Event:
         return threading.Event()
 
-    def _patiently(self, step: Callable[[], T]) -> T:
+    def _with_retries(self, step: Callable[[], T]) -> T:
         """A training run waits for a storage that is down, rather than lose its work."""
         deadline, has_said = time.monotonic() + PATIENCE_SECONDS, False
         while True:
@@ -105,13 +105,13 @@ class SharedHome(Home):
                 time.sleep(RETRY_SECONDS)
 
     @contextmanager
-    def _turn_at(self, mirror: Mirror) -> Iterator[None]:
+    def _locked(self, mirror: Mirror) -> Iterator[None]:
         with ExitStack() as stack:
-            self._patiently(lambda: stack.enter_context(mirror.turn()))
+            self._with_retries(lambda: stack.enter_context(mirror.locked()))
             yield
 
     @contextmanager
-    def _training_turn(self) -> Iterator[None]:
+    def _training_lock(self) -> Iterator[None]:
         if (index := read_index(self.objects, "training")) and index.holder:
             logger.warning("Another training run is under way on this storage. Waiting for it to end.")
         with leased(self.objects, "training"):
@@ -123,16 +123,16 @@ class SharedHome(Home):
                 self._training.clear()
 
     @contextmanager
-    def turn(self, part: Part) -> Iterator[Any]:
+    def locked(self, part: Part) -> Iterator[Any]:
         if part == "training":
-            with self._training_turn():
+            with self._training_lock():
                 yield None
         elif part == "logs":
-            with self._turn_at(self.logs):
+            with self._locked(self.logs):
                 self.logs.fetch(self.logs.files)
                 yield None
         else:
-            with self._turn_at(self.archive):
+            with self._locked(self.archive):
                 yield self.archive
 
     @contextmanager
@@ -140,7 +140,7 @@ class SharedHome(Home):
         before: dict[Path, bytes] = {}
         with super().lock(), self.bundles.lock:
             try:
-                with self._turn_at(self.bundles):
+                with self._locked(self.bundles):
                     paths = (self.path / name for name in (RELEASES, CURRENT))
                     before = {path: path.read_bytes() for path in paths if path.exists()}
                     yield
@@ -167,7 +167,7 @@ class SharedHome(Home):
         self.models.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{version}-", dir=self.models) as aside:
             yield Path(aside)
-            self._patiently(lambda: self._publish(version, Path(aside)))
+            self._with_retries(lambda: self._publish(version, Path(aside)))
 
     def _publish(self, version: str, bundle: Path) -> None:
         with self.lock():

@@ -189,7 +189,7 @@ class Mirror:
                 self._lease = None
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """The part, to oneself among all machines. What the block changes is committed if it ends well."""
         with self.lock:
             if self._lease:  # this thread's own, since it has the lock

@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 FOLDER = "results"
 
 
-class SharedTallies:
+class SharedImpressions:
     def __init__(self, home: Path, objects: Objects) -> None:
         self._folder, self._objects = home / FOLDER, objects
         self._state_path = home / CACHE_FOLDER / f"{FOLDER}.json"

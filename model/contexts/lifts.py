@@ -11,7 +11,7 @@ from .stored import Contexts
 
 # A segment's count is trusted half where this many occurrences would be expected. With fewer, a pattern's lift
 # backs off to that of its item, and an item's to 1.
-DOUBT = 10.0
+PRIOR_COUNT = 10.0
 MAX_FAVOURITES = 1_000
 CACHE_BYTES = 4 * 2**20
 ARRAY_BYTES = 200  # besides its values
@@ -60,4 +60,4 @@ class Lifts:
         if len(listed):
             places = listed.searchsorted(patterns.astype(listed.dtype)).clip(max=len(listed) - 1)
             counts = table.counts[inside][places] * (listed[places] == patterns)
-        return (counts + DOUBT * prior) / (table.totals[patterns] * table.shares[segment] + DOUBT)
+        return (counts + PRIOR_COUNT * prior) / (table.totals[patterns] * table.shares[segment] + PRIOR_COUNT)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...common.runs import places_in_groups
+from ...common.runs import ranks_in_groups
 from ...data.items import ItemTable
 from .steps import elements_of, is_subsequence, items_of, lengths_of, written
 from .stored import Contexts
@@ -71,12 +71,12 @@ def _listed(contexts: Contexts, communities: int, patterns: int) -> list[int]:
     items = np.sort(items_of(table.steps), axis=1)
     repeats = ((items[:, 1:] == items[:, :-1]) & (items[:, 1:] >= 0)).any(axis=1)
     numbers = np.flatnonzero(~repeats & (lengths_of(table.steps) > 1))
-    numbers = numbers[places_in_groups(table.community[numbers], -numbers) < patterns]
+    numbers = numbers[ranks_in_groups(table.community[numbers], -numbers) < patterns]
     _, homes = np.unique(table.community[numbers], return_inverse=True)
     # An item's further patterns count less and less, or a few bestsellers would fill the list.
     holders, columns = np.nonzero(items[numbers] >= 0)
     staleness = np.zeros(len(numbers))
-    np.maximum.at(staleness, holders, places_in_groups(items[numbers][holders, columns], -holders))
+    np.maximum.at(staleness, holders, ranks_in_groups(items[numbers][holders, columns], -holders))
     interest = np.bincount(homes, table.weight[numbers] / (1 + staleness))
     heaviest = np.argsort(-interest, kind="stable")[:communities]
     listed = numbers[np.isin(homes, heaviest)].tolist()

@@ -83,7 +83,7 @@ class Clusters:
             self._stray_vectors = np.concatenate([self._stray_vectors[stays], moved[is_stray]])
         return len(self._strays) <= MAX_STRAY_SHARE * len(vectors)
 
-    def shortlist(
+    def search(
         self, sessions: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The eligible ones among the `size` best of all items. A stray may be there twice."""
@@ -97,5 +97,5 @@ class Clusters:
             rows = np.where(kept < size, along_rows(rows, kept % size), from_strays)
             products = along_rows(products, kept)
         is_eligible = np.array([allowed.mask[some] for allowed, some in zip(eligible, rows, strict=True)])
-        ceilings = products.min(axis=1) + ERROR_DEVIATIONS * np.sqrt(sessions**2 @ self._variances)
-        return np.where(is_eligible & (rows >= 0), rows, -1), np.where(is_short, UNKNOWN, ceilings)
+        upper_bounds = products.min(axis=1) + ERROR_DEVIATIONS * np.sqrt(sessions**2 @ self._variances)
+        return np.where(is_eligible & (rows >= 0), rows, -1), np.where(is_short, UNKNOWN, upper_bounds)

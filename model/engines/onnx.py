@@ -15,7 +15,7 @@ from ..bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
 from ..features import Candidates, Encoding, ItemFeatures, Scores
 from .onnx_session import CPU, CUDA, open_session
 from .packed_table import PackedTable
-from .protocol import SMALLEST_SHORTLIST
+from .protocol import FIRST_CANDIDATES
 
 if TYPE_CHECKING:
     from .clusters import Clusters
@@ -99,20 +99,22 @@ class OnnxEngine:
     def _scan(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self._packed.shortlist(self._vectors, vectors, eligible, size)
+        return self._packed.search(self._vectors, vectors, eligible, size)
 
-    def shortlist(
+    def search(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The clusters are tuned for the first shortlist. A request that needs more gets a scan."""
-        if not self._clusters or size > SMALLEST_SHORTLIST:
+        if not self._clusters or size > FIRST_CANDIDATES:
             return self._scan(vectors, eligible, size)
         is_wide = np.array([allowed.count >= MIN_ELIGIBLE_SHARE * self._count for allowed in eligible])
-        rows, ceilings = np.zeros((len(vectors), size), np.intp), np.zeros(len(vectors))
+        rows, upper_bounds = np.zeros((len(vectors), size), np.intp), np.zeros(len(vectors))
         for chosen, search in ((is_wide, self._clusters.shortlist), (~is_wide, self._scan)):
             if chosen.any():
-                rows[chosen], ceilings[chosen] = search(vectors[chosen], [*compress(eligible, chosen)], size)
-        return rows, ceilings
+                rows[chosen], upper_bounds[chosen] = search(
+                    vectors[chosen], [*compress(eligible, chosen)], size
+                )
+        return rows, upper_bounds
 
     def score(
         self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from ...common.arrays import along_rows, best_columns
-from ...common.runs import places_in_lists
+from ...common.runs import indices_in_lists
 from ...data.filters import MASKED, Eligible
 from .onnx_session import open_session
 from .protocol import BLOCK, ERROR_DEVIATIONS
@@ -90,7 +90,7 @@ def _above(
         return _best(products, caps, size)
     slots = (sessions * width + blocks)[:, None] + _offsets_in_block(width)
     sessions, found = np.divmod(slots[products.take(slots) > floors[sessions, None]], width)
-    places = places_in_lists(np.bincount(sessions))
+    places = indices_in_lists(np.bincount(sessions))
     columns = np.zeros((count, places.max(initial=-1) + 1), np.intp)
     values = np.full(columns.shape, MASKED, np.int32)
     columns[sessions, places], values[sessions, places] = found, products[sessions, found]
@@ -118,7 +118,7 @@ class PackedTable:
             tile = self._tiles[first] = Tile(rows)
         return tile
 
-    def shortlist(
+    def search(
         self, vectors: np.ndarray, sessions: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         steps = np.maximum(np.abs(sessions).max(axis=1, keepdims=True), 1e-12) / SESSION_RANGE

@@ -15,7 +15,7 @@ BLOCK = 16
 # The ceiling lies this many standard deviations of the rounding error above the shortlist's end.
 ERROR_DEVIATIONS = 4
 # The size of a request's first shortlist, which nearly always fills its reply.
-SMALLEST_SHORTLIST = 96
+FIRST_CANDIDATES = 96
 
 
 class Engine(Protocol):
@@ -37,7 +37,7 @@ class Engine(Protocol):
         """`keys` is `[sessions, positions]` of rows of `items`, padded with -1."""
         ...
 
-    def shortlist(
+    def search(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each session vector, up to `size` eligible rows with about the highest inner product, padded with

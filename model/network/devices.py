@@ -23,7 +23,7 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cpu")
 
 
-class Replayed(Generic[Result]):
+class CudaGraphRunner(Generic[Result]):
     """Runs a function of tensors on a device; on a GPU, as one CUDA graph for each set of input shapes.
 
     The function's work may depend on its inputs' shapes alone. A replay overwrites the results of the last.

@@ -28,14 +28,14 @@ def without_trend(vectors: Tensor) -> Tensor:
     return functional.pad(vectors[:, :-1], (0, 1))
 
 
-class OwnVector(nn.Module):
+class IdEmbedding(nn.Module):
     """The paper's item vector: the learned one, as it is."""
 
     def forward(self, items: ItemFeatures[Tensor]) -> Tensor:
         return items.own
 
 
-class DescribedVector(nn.Module):
+class FeatureEmbedding(nn.Module):
     """The learned vector plus the category's and the price level's, at length 1, and then the trend."""
 
     def __init__(self, config: ModelConfig, categories: int) -> None:

@@ -18,7 +18,7 @@ from ..bundle import Bundle
 from ..engines.protocol import BLOCK
 from ..features import Candidates, Encoding, ItemFeatures, Scores
 from ..ranking.signals.neighbours import NEIGHBOURS
-from .devices import Replayed
+from .devices import CudaGraphRunner
 from .trained import TrainedModel, as_tensors
 
 # The inner products that one shortlist call may hold: 4 GB in half precision.
@@ -51,7 +51,7 @@ class TorchEngine:
         self._ranks = torch.zeros(0, device=self._device)
         self._longest = 0.0
         self._penalties: WeakKeyDictionary[Eligible, Tensor] = WeakKeyDictionary()
-        self._replayed_encode = Replayed(self._encode, self._device)
+        self._run_encode = CudaGraphRunner(self._encode, self._device)
 
     def reserve(self, capacity: int) -> None:
         self._vectors, self._halves, self._categories, self._ranks = (
@@ -59,8 +59,8 @@ class TorchEngine:
             for column in (self._vectors, self._halves, self._categories, self._ranks)
         )
         # The earlier graphs point at the earlier table.
-        self._replayed_score = Replayed(self._score, self._device)
-        self._replayed_shortlists: dict[int, Replayed[tuple[Tensor, Tensor]]] = {}
+        self._run_score = CudaGraphRunner(self._score, self._device)
+        self._run_shortlists: dict[int, CudaGraphRunner[tuple[Tensor, Tensor]]] = {}
 
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
         return self._network.embed(as_tensors(items, self._device)).cpu().numpy()
@@ -87,7 +87,7 @@ class TorchEngine:
         padded_keys = _padded(keys, *shape, fill=-1)
         padded_keys[count:, 0] = 0  # every session needs a click
         padded_items = (_padded(feature, max(len(feature), shape[0] * shape[1])) for feature in items)
-        encoding = Encoding(*_arrays(self._replayed_encode(padded_keys, *padded_items), count))
+        encoding = Encoding(*_arrays(self._run_encode(padded_keys, *padded_items), count))
         return encoding._replace(bonus=encoding.bonus[:, :length], attention=encoding.attention[:, :length])
 
     def _shortlist(self, size: int, vectors: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
@@ -105,11 +105,11 @@ class TorchEngine:
             self._penalties[eligible] = torch.where(mask, 0.0, -torch.inf).to(self._halves.dtype)
         return self._penalties[eligible]
 
-    def shortlist(
+    def search(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        if size not in self._replayed_shortlists:
-            self._replayed_shortlists[size] = Replayed(partial(self._shortlist, size), self._device)
+        if size not in self._run_shortlists:
+            self._run_shortlists[size] = CudaGraphRunner(partial(self._shortlist, size), self._device)
         alike: defaultdict[Eligible, list[int]] = defaultdict(list)
         for index, allowed in enumerate(eligible):
             alike[allowed].append(index)
@@ -119,7 +119,7 @@ class TorchEngine:
             for first in range(0, len(indexes), at_once):
                 some = indexes[first : first + at_once]
                 sessions = _padded(vectors[some], _bucket(len(some)))
-                found = self._replayed_shortlists[size](sessions, self._penalty(allowed))
+                found = self._run_shortlists[size](sessions, self._penalty(allowed))
                 rows[some], lowest[some] = _arrays(found, len(some))
         return rows, lowest + HALF_PRECISION_ERROR * self._longest * np.linalg.norm(vectors, axis=1)
 
@@ -137,7 +137,7 @@ class TorchEngine:
         widened = {
             name: resized(getattr(encoding, name), (count, bonuses)) for name in ("bonus", "attention")
         }
-        scores = self._replayed_score(
+        scores = self._run_score(
             _padded(rows, sessions, _bucket(width, 256)),
             _padded(places, sessions, bonuses, fill=-1),
             _padded(price_weights, sessions),

@@ -5,12 +5,12 @@ from torch import Tensor, nn
 
 from ..config import ModelConfig
 from ..features import Encoding, ItemFeatures
-from .embedding import DescribedVector, OwnVector
+from .embedding import FeatureEmbedding, IdEmbedding
 from .encoder import Encoder
 from .graphs import build_graphs
 from .operations import dropout
 from .prefixes import Prefixes
-from .scorer import ScoringHead
+from .scorer import Scorer
 
 # 16-bit matrix products compile a kernel for each shape, so training keeps to a few node counts.
 TRAINING_NODE_MULTIPLE = 128
@@ -25,9 +25,9 @@ class Network(nn.Module):
         super().__init__()
         self.config = config
         is_default = config.architecture == "default"
-        self.embed: nn.Module = DescribedVector(config, categories) if is_default else OwnVector()
+        self.embed: nn.Module = FeatureEmbedding(config, categories) if is_default else IdEmbedding()
         self.encoder: nn.Module = Encoder(config, categories)
-        self.head = ScoringHead(config.price and config.price_fit, config.price_emphasis)
+        self.head = Scorer(config.price and config.price_fit, config.price_emphasis)
 
     def forward(
         self,

@@ -7,7 +7,7 @@ from ..features import Candidates, Encoding, Scores
 from .tolerance import PriceFit
 
 
-class ScoringHead(nn.Module):
+class Scorer(nn.Module):
     def __init__(self, has_price_fit: bool, price_emphasis: float = 1.0) -> None:
         super().__init__()
         self.price_fit = PriceFit(price_emphasis) if has_price_fit else None

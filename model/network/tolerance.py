@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..features import UNKNOWN_RANK, Candidates, Encoding
+from ..features import UNKNOWN_PERCENTILE, Candidates, Encoding
 from .prefixes import Prefixes
 
 AGE_DECAY = 0.8
@@ -19,7 +19,7 @@ def tolerances(
     weights = AGE_DECAY ** prefixes.ages.float() * (prefixes.clicks.mask & (ranks >= 0))
     weighted = weights * ranks
     total = weights.sum(1, keepdim=True)
-    usual = torch.where(total > 0, weighted.sum(1, keepdim=True) / total.clamp(min=1e-30), UNKNOWN_RANK)
+    usual = torch.where(total > 0, weighted.sum(1, keepdim=True) / total.clamp(min=1e-30), UNKNOWN_PERCENTILE)
     empty = weights.new_zeros(weights.shape[0], categories)
     weight_in = empty.scatter_add(1, clicked, weights)
     rank_in = empty.scatter_add(1, clicked, weighted)

@@ -27,7 +27,7 @@ class TrainedModel:
         network = Network(bundle.manifest.model, len(bundle.catalogue.category_names))
         network.load_state_dict(load_file(bundle.path / WEIGHTS_FILE))
         return cls(
-            network.eval(), bundle.catalogue, bundle.own_vectors(), bundle.popularity(), bundle.neighbours()
+            network.eval(), bundle.catalogue, bundle.id_embeddings(), bundle.popularity(), bundle.neighbours()
         )
 
 

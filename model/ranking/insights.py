@@ -45,11 +45,11 @@ def reasons(clicked: list[str], pulls: np.ndarray, attention: np.ndarray) -> lis
 
 def intent(picks: Sequence[tuple[int, float, float]], catalogue: LiveCatalogue) -> list[dict[str, Any]]:
     """The likeliest categories of the next click, from the softmax over the best items."""
-    chances: Counter[str | None] = Counter()
+    probabilities: Counter[str | None] = Counter()
     for row, score, _ in picks:
-        chances[catalogue.columns["category"][row]] += np.exp(score - picks[0][1]).item()
-    total = chances.total()
-    shares = ((name, round(chance / total, 3)) for name, chance in chances.most_common(MAX_INTENTS))
+        probabilities[catalogue.columns["category"][row]] += np.exp(score - picks[0][1]).item()
+    total = probabilities.total()
+    shares = ((name, round(chance / total, 3)) for name, chance in probabilities.most_common(MAX_INTENTS))
     return [{"category": name, "share": share} for name, share in shares if share]
 
 

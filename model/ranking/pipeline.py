@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...common.arrays import along_rows
-from ..engines.protocol import SMALLEST_SHORTLIST, Engine
+from ..engines.protocol import FIRST_CANDIDATES, Engine
 from ..features import Encoding
 from .rules import Selection, rounded
 
@@ -26,7 +26,7 @@ class Ranker:
         self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], favoured: np.ndarray
     ) -> None:
         """`favoured` has the item of each of the encoding's bonuses, or -1."""
-        waiting, size = list(range(len(selections))), SMALLEST_SHORTLIST
+        waiting, size = list(range(len(selections))), FIRST_CANDIDATES
         while waiting:
             ready = [index for index in waiting if 2 * selections[index].missing <= size]
             waiting = [index for index in waiting if 2 * selections[index].missing > size]
@@ -51,23 +51,23 @@ class Ranker:
         eligible = [selection.eligible for selection in selections]
         wide = [index for index, allowed in enumerate(eligible) if allowed.count > size]
         if len(wide) == len(eligible):
-            return self._engine.shortlist(vectors, eligible, size)
+            return self._engine.search(vectors, eligible, size)
         width = size if wide else max(allowed.count for allowed in eligible)
-        rows, ceilings = np.full((len(eligible), width), -1), np.full(len(eligible), -np.inf)
+        rows, upper_bounds = np.full((len(eligible), width), -1), np.full(len(eligible), -np.inf)
         for index, allowed in enumerate(eligible):
             if allowed.count <= size:
                 rows[index, : allowed.count] = allowed.rows
         if wide:
-            rows[wide], ceilings[wide] = self._engine.shortlist(
+            rows[wide], upper_bounds[wide] = self._engine.search(
                 vectors[wide], [eligible[i] for i in wide], size
             )
-        return rows, ceilings
+        return rows, upper_bounds
 
     def _round(
         self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], favoured: np.ndarray, size: int
     ) -> list[bool]:
         """Offer each selection what is certain, and say whether it has eligible items left."""
-        listed, ceilings = self._shortlists(selections, encoding.vector, size)
+        listed, upper_bounds = self._shortlists(selections, encoding.vector, size)
         # In order, so that equal scores come out the same way in any batch.
         listed = np.sort(listed, axis=1)
         is_favoured = (listed[:, None, :] == favoured[:, :, None]).any(axis=1)
@@ -80,7 +80,7 @@ class Ranker:
         scores = self._engine.score(encoding, np.maximum(rows, 0), places, weights)
 
         total = np.where(rows >= 0, scores.total, -np.inf)
-        certain = (total > ceilings[:, None]).sum(axis=1).tolist()
+        certain = (total > upper_bounds[:, None]).sum(axis=1).tolist()
         order = np.argsort(-total, axis=1, kind="stable")
         # Most replies are full after their first few candidates, and the rest need not become Python values.
         usual = max(selection.missing for selection in selections) + 8
@@ -92,4 +92,4 @@ class Ranker:
                 for selection, count, best, totals, fits in lists:
                     if selection.missing:
                         selection.offer(zip(best[: max(0, count - start)], totals, fits, strict=False))
-        return np.isfinite(ceilings).tolist()
+        return np.isfinite(upper_bounds).tolist()

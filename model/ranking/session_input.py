@@ -68,7 +68,7 @@ class Trail:
         ]
         if not item_ids:
             return {}
-        own = catalogue.own_vectors(np.array([catalogue.rows.get(item_id, -1) for item_id in item_ids]))
+        own = catalogue.id_embeddings(np.array([catalogue.rows.get(item_id, -1) for item_id in item_ids]))
         items = catalogue.trained.describe(own, *zip(*map(described.__getitem__, item_ids), strict=True))
         self.shown = dict(zip(item_ids, zip(*items[1:], strict=True), strict=True))
         return dict(zip(item_ids, zip(is_readable(items), is_placed(items), strict=True), strict=True))

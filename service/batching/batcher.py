@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from ..errors import OverloadedError, StoreUnavailableError
-from ..experiments.impressions import Tally
+from ..experiments.impressions import ImpressionCounter
 from ..experiments.split import Split
 from ..observability import metrics
 from ..recommender import Question, Recommender
@@ -16,7 +16,7 @@ from ..stores.clicks import NewClick, parse_session
 from ..stores.countdown import Countdown
 from ..stores.protocol import Appended, ClicksRefusedError, Store
 from .breaker import Breaker
-from .queue import Job, Lane
+from .queue import BatchQueue, Job
 
 # Lanes bound the number of requests. Large ones are also refused once this many bytes wait.
 MAX_WAITING_BYTES, LARGE_REQUEST_BYTES = 32 * 2**20, 16 * 1024
@@ -40,14 +40,14 @@ class Batcher:
         store: Store,
         breaker: Breaker,
         split: Callable[[], Split],
-        tally: Tally,
+        tally: ImpressionCounter,
         max_batch: int,
         read_timeout: float,
     ) -> None:
         self._store, self._breaker, self._split, self._tally = store, breaker, split, tally
         self._read_timeout = read_timeout
-        self._clicks = Lane(self._store_clicks, self._answer_by_arm, max_batch)
-        self._reads = Lane(self._read_sessions, self._answer_by_arm, max_batch)
+        self._clicks = BatchQueue(self._store_clicks, self._answer_by_arm, max_batch)
+        self._reads = BatchQueue(self._read_sessions, self._answer_by_arm, max_batch)
         # A read that took too long. Until it returns or fails, later ones do without the store.
         self._late_read: asyncio.Task[None] | None = None
         self._waiting_bytes = 0
@@ -115,7 +115,7 @@ class Batcher:
             question.degraded = True
 
     def _go_on_without_store(self, jobs: Sequence[Job]) -> None:
-        self._late_read = self._reads.overtake(jobs)
+        self._late_read = self._reads.abandon(jobs)
 
     def _answer_by_arm(self, jobs: Sequence[Job]) -> None:
         split = self._split()

@@ -41,7 +41,7 @@ def _finish(jobs: Sequence[Job], failure: Exception | None) -> None:
         job.finish(failure)
 
 
-class Lane:
+class BatchQueue:
     def __init__(
         self,
         visit_store: Callable[[list[Job]], Awaitable[None]],
@@ -61,12 +61,12 @@ class Lane:
         if self._draining is None:
             self._draining = asyncio.create_task(self._drain())
 
-    def overtake(self, jobs: Sequence[Job]) -> asyncio.Task[None] | None:
+    def abandon(self, jobs: Sequence[Job]) -> asyncio.Task[None] | None:
         """Start again from the batch that is at the store. Returns the task left behind, which must be kept."""
         self._answer_visited()
         self._waiting[:0] = jobs
-        overtaken, self._draining = self._draining, asyncio.create_task(self._drain())
-        return overtaken
+        abandoned, self._draining = self._draining, asyncio.create_task(self._drain())
+        return abandoned
 
     def fail_waiting(self, error: Callable[[], Exception]) -> None:
         jobs, self._waiting = self._waiting, []

@@ -40,17 +40,17 @@ def _generated_items(recommender: Recommender, home: Home) -> ItemTable | None:
 
 
 @dataclass(frozen=True)
-class Shelves:
+class Storefront:
     recommender: Recommender
     visible: np.ndarray  # a mask over the catalogue's rows; nothing is said of the others
 
     @classmethod
-    def whole(cls, recommender: Recommender) -> "Shelves":
+    def whole(cls, recommender: Recommender) -> "Storefront":
         catalogue = recommender.catalogue
         return cls(recommender, np.arange(len(catalogue.offered)) < len(catalogue.ids))
 
     @classmethod
-    def synthetic(cls, recommender: Recommender, home: Home) -> "Shelves | None":
+    def synthetic(cls, recommender: Recommender, home: Home) -> "Storefront | None":
         """A shop may load its own catalogue while a demo model is still live. None of that is visible."""
         catalogue, items = recommender.catalogue, _generated_items(recommender, home)
         if items is None:

@@ -18,7 +18,7 @@ from ...common.files import read_document, write_document
 from ...home.registry import Home
 
 FORMAT_VERSION = 1
-BUNDLES = 256
+BUCKETS = 256
 DAY_SECONDS = 86400
 # Anyone can make up placements. Beyond this many in a worker's day, they count as one.
 MAX_ARMS = 200
@@ -42,7 +42,7 @@ def _folder(home: Home) -> Path:
     return home.path / "results"
 
 
-class Tally:
+class ImpressionCounter:
     """One worker's counts. It keeps a file of its own for each day, so nothing is ever counted twice."""
 
     def __init__(self, home: Home) -> None:
@@ -57,7 +57,7 @@ class Tally:
     ) -> None:
         counts = self._arms.get((experiment, version, placement)) or self._add(experiment, version, placement)
         random = reply["recommendation_id"][: ID_LENGTH - TAG_LENGTH - 2]
-        bundle = zlib.crc32((reply["session_id"] or random).encode()) % BUNDLES
+        bundle = zlib.crc32((reply["session_id"] or random).encode()) % BUCKETS
         counts.replies[bundle] += 1
         self._is_saved = False
         reply["recommendation_id"] = f"{counts.tag}{bundle:02x}{random}"
@@ -66,7 +66,7 @@ class Tally:
         arm = experiment, version, placement if len(self._arms) < MAX_ARMS else OTHER_PLACEMENTS
         if arm not in self._arms:
             tag = hashlib.blake2b(repr((self._day, arm)).encode(), digest_size=TAG_LENGTH // 2).hexdigest()
-            self._arms[arm] = Counts(tag, [0] * BUNDLES)
+            self._arms[arm] = Counts(tag, [0] * BUCKETS)
         return self._arms[arm]
 
     async def save(self) -> None:
@@ -95,14 +95,14 @@ def _days(home: Home) -> Iterator[tuple[float, Path]]:
         yield _end_of_day(path.name), path
 
 
-def read_tallies(home: Home, since: float) -> Iterator[tuple[Arm, Counts]]:
+def read_impressions(home: Home, since: float) -> Iterator[tuple[Arm, Counts]]:
     for end, path in _days(home):
         if end > since:
             for *arm, tag, replies in read_document(path, FORMAT_VERSION).get("arms", ()):
                 yield Arm(*arm), Counts(tag, replies)
 
 
-def expire_tallies(home: Home, cutoff: float) -> None:
+def expire_impressions(home: Home, cutoff: float) -> None:
     """A day goes once its first clicks have, or its rates would sink."""
     from ...home.remote.home import SharedHome  # and DuckDB with it, which a worker does without
 
@@ -111,4 +111,4 @@ def expire_tallies(home: Home, cutoff: float) -> None:
         if end < first_kept:
             path.unlink(missing_ok=True)
     if isinstance(home, SharedHome):
-        home.tallies.delete(lambda name: _end_of_day(name) < first_kept)
+        home.impressions.delete(lambda name: _end_of_day(name) < first_kept)

@@ -11,7 +11,7 @@ from ...home.registry import Home
 from ...home.remote.home import SharedHome
 from ..maintenance.ownership import bring_home_up_to_date
 from ..settings import ServiceSettings
-from .impressions import BUNDLES, ID_LENGTH, TAG_LENGTH, Arm, read_tallies
+from .impressions import BUCKETS, ID_LENGTH, TAG_LENGTH, Arm, read_impressions
 
 Z = 1.96  # for 95% intervals
 
@@ -53,8 +53,8 @@ def online_results(home: Home, days: int | None = None) -> list[dict[str, Any]]:
     """One row for each experiment, placement and version, over the last `days` calendar days in UTC."""
     arms: dict[str, Arm] = {}
     # For each bundle: replies, those that were clicked, and those that converted.
-    counts: defaultdict[Arm, np.ndarray] = defaultdict(lambda: np.zeros((3, BUNDLES), np.int64))
-    for arm, (tag, replies) in read_tallies(home, time.time() - (days - 1) * 86400 if days else 0):
+    counts: defaultdict[Arm, np.ndarray] = defaultdict(lambda: np.zeros((3, BUCKETS), np.int64))
+    for arm, (tag, replies) in read_impressions(home, time.time() - (days - 1) * 86400 if days else 0):
         arms[tag] = arm
         counts[arm][0] += replies
     with open_archive(home) as archive:
@@ -80,5 +80,5 @@ def current_results(settings: ServiceSettings, days: int | None) -> list[dict[st
     """With the clicks that are still in the store."""
     home = bring_home_up_to_date(settings).home
     if isinstance(home, SharedHome):
-        home.tallies.pull()
+        home.impressions.pull()
     return online_results(home, days)

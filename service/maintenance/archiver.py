@@ -7,7 +7,7 @@ from ...home.edit_journal import EditJournal
 from ...home.edits import Edit, merge_edits
 from ...home.registry import Home
 from ...home.remote.home import SharedHome
-from ..experiments.impressions import expire_tallies
+from ..experiments.impressions import expire_impressions
 from ..stores.protocol import Store
 from .served_from import read_served_from
 
@@ -75,4 +75,4 @@ def expire(home: Home) -> None:
     cutoff = time.time() - read_served_from(home.path).retention_days * 86400
     with open_archive(home) as archive:
         archive.expire(cutoff)
-        expire_tallies(home, cutoff)
+        expire_impressions(home, cutoff)

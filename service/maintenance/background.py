@@ -75,7 +75,7 @@ async def _keep_archiving(settings: ServiceSettings, stop: threading.Event) -> N
     await archiver.store.close()
 
 
-def _archive_politely(settings: ServiceSettings, stop: threading.Event) -> None:
+def _archive_at_low_priority(settings: ServiceSettings, stop: threading.Event) -> None:
     if sys.platform == "linux":  # where this is the thread's priority, and not the whole process's
         os.nice(NICENESS)
     asyncio.run(_keep_archiving(settings, stop))
@@ -85,7 +85,7 @@ def _archive_politely(settings: ServiceSettings, stop: threading.Event) -> None:
 def archiving(settings: ServiceSettings) -> Iterator[None]:
     """Archive until the block ends, and once more after that."""
     stop = threading.Event()
-    thread = threading.Thread(target=_archive_politely, args=(settings, stop), name="archiver")
+    thread = threading.Thread(target=_archive_at_low_priority, args=(settings, stop), name="archiver")
     thread.start()
     try:
         yield

@@ -73,10 +73,10 @@ def back_up(
 
     with _draft_beside(target, home) as draft:
         # Models first, so that the archive holds all that they have learned from.
-        with home.lock(), home.turn("logs"):
+        with home.lock(), home.locked("logs"):
             if isinstance(home, SharedHome):
                 home.bundles.fetch(home.bundles.files)
-                home.tallies.pull()
+                home.impressions.pull()
             shutil.copytree(home.path, draft, ignore=LEFT_OUT)
         # The stores stay this home's.
         write_served_from(draft, read_served_from(draft).model_copy(update={"redis": []}))

@@ -65,7 +65,7 @@ def following(home: Home, settings: ServiceSettings, *, serving: bool) -> Iterat
     if serving:
         chores += [
             ("Following the models", home.bundles.refresh, MODEL_SECONDS, False),
-            ("Sharing online results", home.tallies.push, seconds, True),
+            ("Sharing online results", home.impressions.push, seconds, True),
         ]
     threads = [
         threading.Thread(target=_repeat, args=(name, work, every, stop), kwargs={"last": last}, name=name)

@@ -10,7 +10,7 @@ import orjson
 from ...common.errors import PasbrError
 from ...home.archive import Archive, open_archive
 from ...home.remote import open_home
-from ...home.training_logs import LogCopies, visitor_keys
+from ...home.training_logs import TrainingLogs, visitor_keys
 from ..settings import ServiceSettings
 from ..stores.clicks import parse_session
 from ..stores.protocol import Store
@@ -53,7 +53,7 @@ async def _erase_from_store(store: Store, session_ids: set[str]) -> None:
 async def _erase(
     stores: HomeStores, archive: Archive, session_ids: set[str], user_ids: list[str], *, drop_damaged: bool
 ) -> Erased:
-    copies, user_keys = LogCopies(stores.home), visitor_keys(user_ids)
+    copies, user_keys = TrainingLogs(stores.home), visitor_keys(user_ids)
     logged_keys = copies.sessions_of(user_keys)
     for archiver in stores.archivers:
         await archiver.move_clicks(archive)

@@ -4,13 +4,13 @@ import pytest
 
 from pasbr.common.errors import PasbrError
 from pasbr.home.registry import Home
-from pasbr.model.bundle import MANIFEST_FILE, OWN_VECTORS_FILE
+from pasbr.model.bundle import ID_EMBEDDINGS_FILE, MANIFEST_FILE
 
 
 def test_a_changed_file_is_refused(home):
-    path = Home(home).open().path / OWN_VECTORS_FILE
+    path = Home(home).open().path / ID_EMBEDDINGS_FILE
     path.write_bytes(path.read_bytes()[:-1] + b"x")
-    with pytest.raises(PasbrError, match=f"damaged: {OWN_VECTORS_FILE}"):
+    with pytest.raises(PasbrError, match=f"damaged: {ID_EMBEDDINGS_FILE}"):
         Home(home).open()
 
 

@@ -81,12 +81,12 @@ def test_an_item_whose_vector_changes_is_found_in_its_new_place(demo_home, tmp_p
     quick, _ = recommenders(Home(demo_home).open(), tmp_path, monkeypatch, clustered=True)
     engine, catalogue = quick._engine, quick.catalogue
     engine.set_items(np.array([7]), catalogue.features(np.array([42])))
-    rows, ceilings = engine.shortlist(
+    rows, upper_bounds = engine.search(
         engine.item_vectors(np.array([42])), [catalogue.eligible(Options().filter)], 96
     )
     assert {7, 42} <= set(rows[0].tolist())
     left_out = np.delete(engine.item_vectors(np.arange(SIZE)), rows[0], axis=0)
-    assert (left_out @ engine.item_vectors(np.array([42]))[0]).max() <= ceilings[0] < 1
+    assert (left_out @ engine.item_vectors(np.array([42]))[0]).max() <= upper_bounds[0] < 1
 
 
 def test_items_without_clusters_are_scanned(demo_home, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 import torch
 
-from pasbr.model.network.devices import Replayed
+from pasbr.model.network.devices import CudaGraphRunner
 
 
 def _on_a_stand_in(function, monkeypatch):
@@ -29,7 +29,7 @@ def _on_a_stand_in(function, monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
     monkeypatch.setattr(torch.cuda, "graph", capturing)
-    replayed = Replayed(recorded, torch.device("cpu"))
+    replayed = CudaGraphRunner(recorded, torch.device("cpu"))
     replayed._capture, replayed._pool, replayed.EAGER_CALLS = True, None, 0
     return replayed
 
@@ -41,7 +41,9 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is n
 def test_a_replay_leaves_earlier_inputs_alone(device, monkeypatch):
     """The engine keeps each filter's mask on the device, and hands it in again and again."""
     on_gpu = device == "cuda"
-    replayed = Replayed(torch.neg, torch.device(device)) if on_gpu else _on_a_stand_in(torch.neg, monkeypatch)
+    replayed = (
+        CudaGraphRunner(torch.neg, torch.device(device)) if on_gpu else _on_a_stand_in(torch.neg, monkeypatch)
+    )
     masks = {number: torch.full((3,), float(number), device=device) for number in (1, 2)}
     for number in (1, 1, 1, 1, 1, 2, 1, 2):
         assert replayed(masks[number]).tolist() == [-number] * 3

@@ -56,7 +56,7 @@ class Shop:
         self.items = {f"item-{row}": DEFAULTS | random_fields(random, self.categories) for row in range(size)}
         for item, category in zip(self.items.values(), self.categories, strict=False):
             item["category"] = category  # the network's tables have a row for each
-        own = demo.own_vectors()[random.integers(len(demo.catalogue), size=size)]
+        own = demo.id_embeddings()[random.integers(len(demo.catalogue), size=size)]
         own += random.normal(0, 0.05, own.shape).astype(np.float32)
         self.own = dict(zip(self.items, own, strict=True))
         table = ItemTable(

@@ -9,7 +9,7 @@ from pasbr.data.readers import read_log
 from pasbr.home.archive import Archive, open_archive
 from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
-from pasbr.home.training_logs import LogCopies, visitor_keys
+from pasbr.home.training_logs import TrainingLogs, visitor_keys
 from pasbr.service.errors import StoreUnavailableError
 from pasbr.service.experiments.rates import current_results
 from pasbr.service.maintenance import archiver
@@ -114,7 +114,7 @@ def test_the_snapshot_of_edits_keeps_the_newest_of_each_field(settings):
 
 
 def test_forgetting_a_user_erases_their_sessions_everywhere(settings):
-    copies = LogCopies(Home(settings.home))
+    copies = TrainingLogs(Home(settings.home))
     arrays = {
         "offsets": np.array([0, 2, 3, 5]),
         "event.items": np.arange(5),
@@ -161,7 +161,7 @@ def test_forgetting_finds_the_sessions_that_only_a_log_or_the_store_ties_to_the_
     assert forget(settings, None, "1042") == (1, 3, False)
     assert archived(settings) == [("other", "x")] and open_sessions(settings) == {"other", "another"}
     assert forget(settings, None, "v7") == (1, 2, False)
-    assert LogCopies(Home(settings.home)).read(name)["offsets"].tolist() == [0]
+    assert TrainingLogs(Home(settings.home)).read(name)["offsets"].tolist() == [0]
 
 
 def test_forgetting_in_a_folder_that_is_no_home_is_refused(tmp_path):

@@ -1,6 +1,6 @@
 import asyncio
 
-from pasbr.service.batching.queue import Job, Lane
+from pasbr.service.batching.queue import BatchQueue, Job
 
 
 class Scripted:
@@ -8,7 +8,7 @@ class Scripted:
 
     def __init__(self):
         self.visits, self.answered = asyncio.Queue(), []
-        self.lane = Lane(self.visit, lambda jobs: self.answered.append(list(jobs)), max_batch=32)
+        self.lane = BatchQueue(self.visit, lambda jobs: self.answered.append(list(jobs)), max_batch=32)
 
     async def visit(self, jobs):
         reply = asyncio.get_running_loop().create_future()
@@ -56,11 +56,11 @@ def test_a_visit_that_hangs_leaves_nobody_waiting_once_it_is_overtaken():
     async def run():
         script = Scripted()
         first, second, hanging = await script.at_second_visit()
-        overtaken = script.lane.overtake([second])
+        abandoned = script.lane.abandon([second])
         (await script.visits.get())[1].set_result(None)
         await second.done
         hanging.set_result(None)
-        await overtaken
+        await abandoned
         assert script.answered == [[first], [second]]
 
     asyncio.run(run())

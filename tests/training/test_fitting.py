@@ -95,7 +95,7 @@ def test_negatives_are_distinct_and_come_at_their_stated_chances():
     sampler = NegativeSampler(np.array([10_000, 500, *range(30)]), 8, np.random.default_rng(0))
     draws = np.array([sampler.draw() for _ in range(4000)])
     assert all(len(set(draw)) == 8 for draw in draws.tolist())
-    np.testing.assert_allclose(np.bincount(draws.ravel()) / 4000, np.exp(sampler.log_chances), atol=0.03)
+    np.testing.assert_allclose(np.bincount(draws.ravel()) / 4000, np.exp(sampler.log_q), atol=0.03)
 
 
 def test_popularity_favours_what_is_recent_and_ignores_reloads():

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from pasbr.training.evaluation.intervals import MAX_BUNDLES, mean_interval, mean_intervals
+from pasbr.training.evaluation.intervals import MAX_BUCKETS, mean_interval, mean_intervals
 
 
-@pytest.mark.parametrize("session_count", [500, 10 * MAX_BUNDLES])
+@pytest.mark.parametrize("session_count", [500, 10 * MAX_BUCKETS])
 @pytest.mark.parametrize("copies", [1, 9])
 def test_the_width_follows_the_sessions_and_not_the_samples(session_count, copies):
     per_session = np.random.default_rng(1).normal(3, 2, session_count)
@@ -17,8 +17,8 @@ def test_the_width_follows_the_sessions_and_not_the_samples(session_count, copie
 def test_it_holds_the_true_mean_about_19_times_in_20():
     random = np.random.default_rng(2)
     sessions = np.arange(300).repeat(random.geometric(0.25, 300))
-    chances = random.random((400, 300))[:, sessions]
-    intervals = mean_intervals(random.random(chances.shape) < chances, sessions)
+    probabilities = random.random((400, 300))[:, sessions]
+    intervals = mean_intervals(random.random(probabilities.shape) < probabilities, sessions)
     assert intervals is not None
     assert 0.91 < np.mean((intervals[:, 0] < 0.5) & (intervals[:, 1] > 0.5)) < 0.98
 

@@ -5,7 +5,7 @@ from graspologic_native import leiden_csr  # pyright: ignore[reportAttributeAcce
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, triu, vstack
 
-from ...common.runs import Indexes, offsets_of, places_in_groups
+from ...common.runs import Indexes, offsets_of, ranks_in_groups
 from ...model.contexts.steps import items_of, lengths_of
 from ...model.contexts.stored import Communities, Contexts
 from .hypergraph import CONTEXT, ITEM, Hypergraph
@@ -79,7 +79,7 @@ def _with_items(parents: Indexes, contents: csr_array, caps: list[str]) -> Commu
     owners = np.arange(len(parents)).repeat(sizes)
     shares = contents.data / np.bincount(owners, contents.data)[owners]
     order = np.lexsort((contents.indices, -shares, owners))
-    order = order[places_in_groups(owners, shares[order]) < MAX_COMMUNITY_ITEMS]
+    order = order[ranks_in_groups(owners, shares[order]) < MAX_COMMUNITY_ITEMS]
     if large := np.count_nonzero(sizes > MAX_COMMUNITY_ITEMS):
         caps.append(
             f"Large communities ({large:,} of {len(sizes):,}) keep their {MAX_COMMUNITY_ITEMS} commonest items."
@@ -99,7 +99,7 @@ def _homes(kept: Patterns, contexts: Indexes, labels: Indexes, belonging: csr_ar
     patterns, columns = np.nonzero(items >= 0)
     by_item = _membership(patterns, len(kept)) @ csr_array(belonging.T)[items[patterns, columns]]
     votes = (by_item + csr_array((np.ones(len(labels)), (contexts, labels)), shape=by_item.shape)).tocoo()
-    won = places_in_groups(votes.row, votes.data) == 0
+    won = ranks_in_groups(votes.row, votes.data) == 0
     homes = np.full(len(kept), -1, np.int32)
     homes[votes.row[won]] = votes.col[won]
     return homes

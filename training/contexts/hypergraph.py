@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ...common.runs import Indexes, pieces, places_in_groups, run_starts
+from ...common.runs import Indexes, pieces, ranks_in_groups, run_starts
 from ...model.contexts.steps import items_of
 from .limits import Limits
 from .patterns import Patterns
@@ -84,7 +84,7 @@ class Hypergraph:
         """Links each hyperedge to the most similar of its candidates. Symmetric, and weighted by similarity."""
         first, second = self._candidates
         similarity = self.similarity(first, second)
-        places = places_in_groups(np.r_[first, second], np.r_[similarity, similarity])
+        places = ranks_in_groups(np.r_[first, second], np.r_[similarity, similarity])
         linked = places.reshape(2, -1).min(axis=0) < NEIGHBOURS
         half = csr_array((similarity[linked], (first[linked], second[linked])), shape=(len(self), len(self)))
         return half + half.T
@@ -97,7 +97,7 @@ def build_hypergraph(database: Sequences, kept: Patterns, limits: Limits, caps: 
     items[(items >= 0).sum(axis=1) < 2] = -1  # a pattern of one item, however often, links nothing
     contexts, columns = np.nonzero(items >= 0)
     best_places = np.full(len(kept), limits.contexts_of_an_item)
-    np.minimum.at(best_places, contexts, places_in_groups(items[contexts, columns], -contexts))
+    np.minimum.at(best_places, contexts, ranks_in_groups(items[contexts, columns], -contexts))
     chosen = np.argsort(best_places, kind="stable")[
         : np.count_nonzero(best_places < limits.contexts_of_an_item)
     ]
@@ -107,7 +107,7 @@ def build_hypergraph(database: Sequences, kept: Patterns, limits: Limits, caps: 
     users = database.sequences[some.ends[some.is_first]]
     # One draw for all contexts, so that those which have the same users keep the same ones.
     luck = np.random.default_rng(0).permutation(len(database))
-    drawn = places_in_groups(holders, luck[users]) < limits.users_of_a_context
+    drawn = ranks_in_groups(holders, luck[users]) < limits.users_of_a_context
     users, holders = users[drawn], chosen[holders[drawn]]
     pairs, columns = np.nonzero(items[holders] >= 0)
     hyperedges = np.c_[users[pairs], items[holders[pairs], columns], holders[pairs]]

@@ -11,7 +11,7 @@ from ...model.contexts.stored import Continuations
 from .patterns import Patterns
 
 # A beginning counts as having this much more support, so that a rare one promises little.
-DOUBT = 20.0
+PRIOR_COUNT = 20.0
 SHARE_POWER = 0.5
 
 
@@ -71,7 +71,7 @@ def keep_heaviest(frequent: Patterns, count: int, caps: list[str]) -> tuple[Patt
 
 def continuations(kept: Patterns, links: Links) -> Continuations:
     """An item is strong if it follows the beginning often and soon, in sequences that are much about the pattern."""
-    confidence = kept.promptness[links.patterns] / (kept.support[links.beginnings] + DOUBT)
+    confidence = kept.promptness[links.patterns] / (kept.support[links.beginnings] + PRIOR_COUNT)
     shares, singles = kept.mass / kept.support, lengths_of(kept.steps) == 1
     usual = np.average(shares[singles], weights=kept.support[singles]) if len(kept) else 1.0
     strengths = confidence * (shares[links.patterns] / usual) ** SHARE_POWER

@@ -7,7 +7,7 @@ from ...data.log import Log
 from ..fit.popularity import HALF_LIFE
 from .sequences import Sequences, sessions_of
 
-DOUBT = 5.0  # in recent sessions
+PRIOR_COUNT = 5.0  # in recent sessions
 # So that a trend reorders what the patterns offer, and does not overrule them.
 MAX_FACTOR = 3.0
 
@@ -20,4 +20,8 @@ def trends(database: Sequences, log: Log) -> NDArray[np.float32]:
     recency = 0.5 ** (ages / HALF_LIFE)
     lately = np.bincount(items, recency, item_count)
     expected = np.bincount(items, minlength=item_count) * recency.mean()
-    return ((lately + DOUBT) / (expected + DOUBT)).clip(1 / MAX_FACTOR, MAX_FACTOR).astype(np.float32)
+    return (
+        ((lately + PRIOR_COUNT) / (expected + PRIOR_COUNT))
+        .clip(1 / MAX_FACTOR, MAX_FACTOR)
+        .astype(np.float32)
+    )

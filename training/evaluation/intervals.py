@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 CONFIDENCE = 0.95
 RESAMPLES = 1000
 # More sessions than this are drawn in random bundles, which gives the same interval in bounded time.
-MAX_BUNDLES = 2000
+MAX_BUCKETS = 2000
 
 
 def mean_intervals(values: np.ndarray, sessions: np.ndarray) -> NDArray[np.float64] | None:
@@ -18,7 +18,7 @@ def mean_intervals(values: np.ndarray, sessions: np.ndarray) -> NDArray[np.float
     if len(distinct) < 2:
         return None
     random = np.random.default_rng(0)
-    count = min(len(distinct), MAX_BUNDLES)
+    count = min(len(distinct), MAX_BUCKETS)
     bundles = (random.permutation(len(distinct)) % count)[numbers]
     drawn = random.integers(count, size=(RESAMPLES, count)) + count * np.arange(RESAMPLES)[:, None]
     copies = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)

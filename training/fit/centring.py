@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ...data.log import Sessions
-from ...model.network.embedding import DescribedVector
+from ...model.network.embedding import FeatureEmbedding
 from ...model.network.trained import TrainedModel
 
 # Below this many samples an item, training meets enough rare items to learn the categories' vectors itself.
@@ -22,7 +22,7 @@ def is_dense(model: TrainedModel, sessions: Sessions) -> bool:
     """Whether a model of these sessions is to be centred."""
     is_learned = np.asarray(model.own.any(axis=1))
     return bool(
-        isinstance(model.network.embed, DescribedVector)
+        isinstance(model.network.embed, FeatureEmbedding)
         and sessions.sample_count >= DENSE * len(is_learned)
         and is_learned.mean() >= 1 - MAX_UNCLICKED_SHARE
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from ...common.runs import pieces, places_in_groups
+from ...common.runs import pieces, ranks_in_groups
 from ...data.evidence import first_clicks, next_repeats, session_numbers
 from ...data.log import Sessions
 from ...model.ranking.signals.neighbours import ENTRY, NEIGHBOURS
@@ -66,7 +66,7 @@ def neighbour_table(sessions: Sessions, item_count: int, max_distance: int) -> n
         part = sparse.csr_array(counts[piece])
         sources, targets = np.arange(piece.start, piece.stop).repeat(sizes[piece]), part.indices
         strengths = part.data / totals[sources] ** SOURCE_POWER / totals[targets] ** TARGET_POWER
-        places = places_in_groups(sources, strengths)
+        places = ranks_in_groups(sources, strengths)
         is_kept = places < NEIGHBOURS
         slots = sources[is_kept], places[is_kept]
         table["row"][slots], table["strength"][slots] = targets[is_kept], strengths[is_kept]

@@ -48,9 +48,7 @@ class Share:
         parallel = DistributedDataParallel(learner.objective, find_unused_parameters=True)
         self._learner = Learner(parallel, learner.optimizer)
 
-    def step(
-        self, batch: LocalBatch, items: ItemFeatures[Tensor], log_chances: Tensor, rate: Tensor
-    ) -> Tensor:
+    def step(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor, rate: Tensor) -> Tensor:
         """On rank 0, the whole batch's gradient for `items.own`, with its loss in a last row."""
         count, rank, ranks = len(batch.targets), distributed.get_rank(), distributed.get_world_size()
         first, end = count * rank // ranks, count * (rank + 1) // ranks
@@ -65,7 +63,7 @@ class Share:
         )
         own = items.own.detach().requires_grad_()
         self._learner.optimizer.param_groups[0]["lr"] = rate
-        loss = self._learner.step(part, items._replace(own=own), log_chances, ranks * (end - first) / count)
+        loss = self._learner.step(part, items._replace(own=own), log_q, ranks * (end - first) / count)
         assert own.grad is not None
         result = torch.cat([own.grad, loss.expand(1, own.shape[1])]) / ranks
         distributed.reduce(result, 0)
@@ -80,11 +78,11 @@ class SharedLearner:
         _send({"learner": learner, "seed": int(torch.randint(2**31, (), generator=noise))})
         self._share = Share(learner)
 
-    def step(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_chances: Tensor) -> Tensor:
+    def step(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor) -> Tensor:
         work = (
             batch,
             items._replace(own=items.own.detach()),
-            log_chances,
+            log_q,
             self._optimizer.param_groups[0]["lr"],
         )
         _send({"step": work})

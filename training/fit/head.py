@@ -78,9 +78,9 @@ def likeliest_changes(terms: np.ndarray, is_target: np.ndarray) -> np.ndarray:
     start = np.eye(terms.shape[2])[0]
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_chances, pull = log_softmax(terms @ weights, axis=1), PRIOR_PRECISION * (weights - start)
-        gradient = np.tensordot(np.exp(log_chances) - is_target, terms, 2)
-        return pull @ (weights - start) / 2 - log_chances[is_target].sum(), gradient + pull
+        log_q, pull = log_softmax(terms @ weights, axis=1), PRIOR_PRECISION * (weights - start)
+        gradient = np.tensordot(np.exp(log_q) - is_target, terms, 2)
+        return pull @ (weights - start) / 2 - log_q[is_target].sum(), gradient + pull
 
     # The score's own weight is free too, or an overconfident model would bend the others to make up for it.
     weights = minimize(cost, start, jac=True, bounds=[(0.5, 2), *[(-2, 2)] * (len(start) - 1)]).x

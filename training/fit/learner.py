@@ -21,12 +21,12 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self._fixed_shapes = network, fixed_shapes
 
-    def forward(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_chances: Tensor) -> Tensor:
-        device = log_chances.device
+    def forward(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor) -> Tensor:
+        device = log_q.device
         with torch.autocast(
             device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device), cache_enabled=False
         ):
-            return next_click_loss(self.network, batch, items, log_chances, self._fixed_shapes)
+            return next_click_loss(self.network, batch, items, log_q, self._fixed_shapes)
 
 
 class Learner:
@@ -34,11 +34,11 @@ class Learner:
         self.objective, self.optimizer = objective, optimizer
 
     def step(
-        self, batch: LocalBatch, items: ItemFeatures[Tensor], log_chances: Tensor, weight: float = 1
+        self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor, weight: float = 1
     ) -> Tensor:
         """Update the network and return the loss. Its gradient flows on through `items.own`."""
         self.optimizer.zero_grad()
-        loss = self.objective(batch, items, log_chances) * weight
+        loss = self.objective(batch, items, log_q) * weight
         loss.backward()
         self.optimizer.step()
         return loss.detach()

@@ -23,7 +23,7 @@ class LocalBatch(NamedTuple):
 
 
 def next_click_loss(
-    network: Network, batch: LocalBatch, items: ItemFeatures[Tensor], log_chances: Tensor, fixed_shapes: bool
+    network: Network, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor, fixed_shapes: bool
 ) -> Tensor:
     encoding = network(batch.keys, items, (batch.rows, batch.ends), fixed_shapes)
     vectors = network.embed(items).to(encoding.vector.dtype)
@@ -43,7 +43,7 @@ def next_click_loss(
     exact_scores = exact_scores + MASKED * functional.pad(~is_rival, (1, 0))
 
     sampled_scores = network.head(encoding, candidates(batch.negatives.unsqueeze(0))).total
-    scores = torch.cat([exact_scores, sampled_scores - log_chances[batch.negatives]], 1)
+    scores = torch.cat([exact_scores, sampled_scores - log_q[batch.negatives]], 1)
     # A negative that was scored exactly must not count twice.
     columns = torch.zeros_like(batch.items)
     columns[batch.negatives] = torch.arange(exact.shape[1], scores.shape[1], device=columns.device)

@@ -19,10 +19,10 @@ class NegativeSampler:
         falling = np.sort(weights)[::-1]
         remaining = falling[::-1].cumsum()[::-1]
         scale = ((self._size - np.arange(self._size)) / remaining[: self._size]).max()
-        chances = np.minimum(weights * scale, 1.0)
-        self.log_chances = np.log(chances).astype(np.float32)
+        probabilities = np.minimum(weights * scale, 1.0)
+        self.log_q = np.log(probabilities).astype(np.float32)
         self._order = random.permutation(len(clicks))
-        self._bounds = chances[self._order].cumsum()
+        self._bounds = probabilities[self._order].cumsum()
 
     def draw(self) -> NDArray[np.int64]:
         if self._size == len(self._order):

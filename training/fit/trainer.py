@@ -16,7 +16,7 @@ from ...common.memory import reuse_freed_memory
 from ...data.log import Sessions
 from ...model.config import ModelConfig
 from ...model.features import ItemFeatures
-from ...model.network.devices import Replayed
+from ...model.network.devices import CudaGraphRunner
 from ...model.network.embedding import TABLE_DEVIATION, without_trend
 from ...model.network.network import Network
 from ...model.network.operations import dropout_generator
@@ -64,7 +64,7 @@ class Trainer:
         on_gpu = device.type == "cuda"
         self._fixed_shapes = on_gpu and not is_shared() if fixed_shapes is None else fixed_shapes
         self._batches = Batches(
-            self._lessons(),
+            self._training_set(),
             settings.model.max_clicks,
             shared=self.network.shares_prefixes and not self._fixed_shapes,
             padded=self._fixed_shapes,
@@ -87,9 +87,7 @@ class Trainer:
         features = catalogue.features(self._starting_vectors())
         spare = ItemFeatures(*(np.concatenate([column, np.zeros_like(column[:1])]) for column in features))
         self._items = as_tensors(spare, device)
-        self._log_chances = torch.as_tensor(
-            np.append(self._sampler.log_chances, np.float32(0)), device=device
-        )
+        self._log_q = torch.as_tensor(np.append(self._sampler.log_q, np.float32(0)), device=device)
         self._table = RowOptimizer(self._items.own, fit.item_weight_decay)
         self._rate = torch.zeros((), device=device)
         self._optimizer = torch.optim.AdamW(
@@ -100,9 +98,9 @@ class Trainer:
             capturable=on_gpu,
         )
         self._loss_sum = torch.zeros((), device=device)
-        self._replayed_step = Replayed(self._step, device, capture=self._fixed_shapes)
+        self._run_step = CudaGraphRunner(self._step, device, capture=self._fixed_shapes)
 
-    def _lessons(self) -> Sessions:
+    def _training_set(self) -> Sessions:
         """What an epoch goes through."""
         return self._sessions
 
@@ -148,7 +146,7 @@ class Trainer:
             progress = (self._steps_done + 0.5) / (self.steps_per_epoch * fit.epochs)
             share = min(progress / WARM_UP_SHARE, (1 - progress) / (1 - WARM_UP_SHARE))
             self._rate.fill_(fit.learning_rate * share)
-            self._replayed_step(*self._localised(batch))
+            self._run_step(*self._localised(batch))
             self._steps_done += 1
             yield len(batch.targets)
         if not math.isfinite(self.epoch_loss):
@@ -215,7 +213,7 @@ class Trainer:
         # A CUDA graph replays the device's own generator.
         token = dropout_generator.set(self._noise if self._device.type == "cpu" else None)
         try:
-            loss = self._learner.step(batch, items, self._log_chances[batch.items])
+            loss = self._learner.step(batch, items, self._log_q[batch.items])
         finally:
             dropout_generator.reset(token)
         assert own.grad is not None

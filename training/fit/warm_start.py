@@ -62,7 +62,7 @@ def _without_repeated_steps(sessions: Sessions) -> Sessions:
     return Sessions(sessions.items[is_kept], np.r_[0, is_kept.cumsum()][sessions.offsets])
 
 
-def _rehearsal(
+def _replay(
     sessions: Sessions, is_new: np.ndarray, old_share: float, random: np.random.Generator
 ) -> Sessions:
     """What to train on, in order: the new sessions a few times, among enough old ones to forget nothing."""
@@ -98,18 +98,16 @@ class WarmTrainer(Trainer):
         # An old session is new in part if the shop added one of its items only later.
         self._is_new = ~np.logical_and.reduceat(self._is_learned[sessions.items], sessions.offsets[:-1])
         self._is_new[first_new:] = True
-        self._rehearsal = _rehearsal(
-            sessions, self._is_new, old_share, np.random.default_rng(settings.fit.seed)
-        )
-        batch_size = min(settings.fit.batch_size, max(32, self._rehearsal.sample_count // MIN_STEPS))
+        self._replay = _replay(sessions, self._is_new, old_share, np.random.default_rng(settings.fit.seed))
+        batch_size = min(settings.fit.batch_size, max(32, self._replay.sample_count // MIN_STEPS))
         # The vectors were pulled together already. Only as much is made up as this training can undo.
-        pull = settings.fit.neighbour_pull * min(1, self._rehearsal.sample_count / sessions.sample_count)
+        pull = settings.fit.neighbour_pull * min(1, self._replay.sample_count / sessions.sample_count)
         changes = {"epochs": 1, "recency": KEEP_ORDER, "batch_size": batch_size, "neighbour_pull": pull}
         super().__init__(sessions, start.catalogue, settings.changed(changes), device)
         self.network.load_state_dict(start.network.state_dict())
 
-    def _lessons(self) -> Sessions:
-        return self._rehearsal
+    def _training_set(self) -> Sessions:
+        return self._replay
 
     def _session_counts(self) -> np.ndarray:
         """An item whose sessions have left the window keeps its vector."""

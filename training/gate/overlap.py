@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ...data.log import Log, Sessions
 from ...home.archive import open_archive
 from ...home.registry import Home
-from ...home.training_logs import LogCopies
+from ...home.training_logs import TrainingLogs
 from ...model.bundle import Bundle
 from ...model.network.trained import TrainedModel
 from ...model.vocabulary import Catalogue
@@ -37,7 +37,7 @@ def incumbent_for(home: Home, live: Bundle, log: Log, catalogue: Catalogue, held
     manifest, rival = live.manifest, Rival(TrainedModel.load(live), catalogue)
     lineage, first = manifest.lineage, len(log.sessions) - held_out
     newest = log.sessions.between(first, len(log.sessions))
-    if lineage is None or lineage.log not in LogCopies(home).names():
+    if lineage is None or lineage.log not in TrainingLogs(home).names():
         # Without its log, it may have seen any session.
         records = lineage.records if lineage else records_of(manifest.metrics)
         none = newest.between(0, 0)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.features import UNKNOWN_RANK
+from ...model.features import UNKNOWN_PERCENTILE
 from ..evaluation.ranking import Ranking
 from ..fit.batches import key_matrix
 
@@ -44,7 +44,9 @@ def price_following(rankings: Mapping[str, Ranking], price_ranks: np.ndarray) ->
     if not len(chosen):
         return []
     keys = key_matrix(samples.clicks, samples.begins[chosen], samples.ends[chosen])
-    ranks = np.ma.masked_equal(np.append(price_ranks, UNKNOWN_RANK), UNKNOWN_RANK)  # padding reads the last
+    ranks = np.ma.masked_equal(
+        np.append(price_ranks, UNKNOWN_PERCENTILE), UNKNOWN_PERCENTILE
+    )  # padding reads the last
     means = {"session": ranks[keys].mean(axis=1)}
     for name, items in _lists(rankings).items():
         is_own = np.stack([(keys == column[:, None]).any(axis=1) for column in items[chosen].T], axis=1)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.runs import places_in_groups, places_in_lists, run_sizes, run_starts
+from ...common.runs import indices_in_lists, ranks_in_groups, run_sizes, run_starts
 from ...data.evidence import first_clicks, first_steps, session_numbers
 from ...data.log import Sessions
 from ..fit.item_history import session_counts
@@ -31,18 +31,18 @@ def within_limits(
     pair_counts = logged_keys.searchsorted(pairs, "right") - logged_keys.searchsorted(pairs)
     counts, total = session_counts(logged, item_count), np.count_nonzero(logged.lengths > 1)
 
-    places = places_in_lists(run_sizes(run_starts(received // PERIOD_SECONDS)))
+    places = indices_in_lists(run_sizes(run_starts(received // PERIOD_SECONDS)))
     starts = np.flatnonzero(places % PERIOD_SESSIONS == 0).tolist()
     is_kept = np.ones(len(served), bool)
     for first, end in zip(starts, [*starts[1:], len(served)], strict=False):
         period, rise = served.between(first, end), MAX_RISE * (end - first) / max(total, 1)
         is_first = first_clicks(period)
         items, numbers = period.items[is_first], first + session_numbers(period)[is_first]
-        is_kept[numbers[places_in_groups(items, -numbers) >= BURST + rise * counts[items]]] = False
+        is_kept[numbers[ranks_in_groups(items, -numbers) >= BURST + rise * counts[items]]] = False
 
         steps = slice(*step_sessions.searchsorted([first, end]))
         some, takers = step_pairs[steps], step_sessions[steps]
-        excess = places_in_groups(some, -takers) - rise * pair_counts[some]
+        excess = ranks_in_groups(some, -takers) - rise * pair_counts[some]
         rarer, commoner = np.sort(counts[np.stack(np.divmod(pairs[some], 2**32))], axis=0)
         is_kept[takers[(excess >= 1) & (excess < HANDFUL) & (rarer >= KNOWN) & (commoner >= WELL_KNOWN)]] = (
             False

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from ...common.errors import PasbrError
 from ...home.registry import Home
-from ..releasing import training_turn
+from ..releasing import training_lock
 from .planning import plan_retraining
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -27,7 +27,7 @@ def retrain_once(
 ) -> None:
     """`drain` moves what the store holds into the home."""
     home.open()
-    with training_turn(home, console):
+    with training_lock(home, console):
         drain()
         plan = plan_retraining(home)
         if plan is None:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ....common.runs import places_in_lists
+from ....common.runs import indices_in_lists
 
 # A table is `[items, NEIGHBOURS]` of these, or `[items, 0]` for a model without. Spare entries are zeros.
 ENTRY = np.dtype([("row", np.int32), ("strength", np.float32)])
@@ -57,7 +57,7 @@ def neighbour_bonuses(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> B
     # Floats that are not negative sort as their bits do, so one sort orders by session and then by strength.
     sessions = pairs >> 32
     order = ((sessions << 32) - totals.view(np.int32)).argsort(kind="stable")
-    places = places_in_lists(np.bincount(sessions))
+    places = indices_in_lists(np.bincount(sessions))
     is_kept = (places < NEIGHBOURS) & (totals[order] > 0)
     order, slots = order[is_kept], (sessions[is_kept], places[is_kept])
     shape = len(lengths), slots[1].max(initial=-1) + 1

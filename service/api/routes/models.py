@@ -90,7 +90,7 @@ async def model_results(
     days: Annotated[int | None, Query(ge=1, le=36500, description="The last calendar days, in UTC.")] = None,
 ) -> JsonReply:
     """Click-through and conversion for each experiment, placement and version."""
-    await worker.tally.save()
+    await worker.impressions.save()
     with _refused_as(StoreUnavailableError):
         # In a process of its own, so that shoppers do not wait for it.
         return JsonReply(await to_process.run_sync(_results, worker.settings, days, limiter=_one_at_a_time))

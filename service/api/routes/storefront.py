@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
-from ...catalogue.storefront import Shelves
+from ...catalogue.storefront import Storefront
 from ...errors import NotFoundError
 from ...responses import JsonReply
 from ...schemas.page import Insights, Shop
@@ -24,23 +24,25 @@ class InsightsRequest(Strict):
     items: Names = Field(description="The items clicked, oldest first.", examples=[["A13", "B4"]])
 
 
-async def _whole_shop(worker: CurrentWorker) -> Shelves:
-    return Shelves.whole(worker.recommender)
+async def _whole_shop(worker: CurrentWorker) -> Storefront:
+    return Storefront.whole(worker.recommender)
 
 
-async def _demo_shop(worker: CurrentWorker) -> Shelves:
-    shelves = Shelves.synthetic(worker.recommender, worker.home)
+async def _demo_shop(worker: CurrentWorker) -> Storefront:
+    shelves = Storefront.synthetic(worker.recommender, worker.home)
     if shelves is None:
         raise NotFoundError("The /demo routes exist only while a demo model is live.")
     return shelves
 
 
-def _add_routes(router: APIRouter, name: str, source: Callable[..., Awaitable[Shelves]], note: str) -> None:
+def _add_routes(
+    router: APIRouter, name: str, source: Callable[..., Awaitable[Storefront]], note: str
+) -> None:
     shown = Depends(source)
 
     # In threads, since these two walk the whole catalogue, and shoppers should not wait for that.
     @router.get(f"/{name}/shop", name=f"{name}_shop", response_model=Shop, description=f"Its aisles. {note}")
-    async def storefront_shop(shelves: Shelves = shown) -> JsonReply:
+    async def storefront_shop(shelves: Storefront = shown) -> JsonReply:
         return JsonReply(await asyncio.to_thread(shelves.outline))
 
     @router.get(
@@ -50,7 +52,7 @@ def _add_routes(router: APIRouter, name: str, source: Callable[..., Awaitable[Sh
         description=f"What is on sale, the most popular first. {note}",
     )
     async def storefront_items(
-        search: Annotated[ShelfSearch, Query()], shelves: Shelves = shown
+        search: Annotated[ShelfSearch, Query()], shelves: Storefront = shown
     ) -> JsonReply:
         found = await asyncio.to_thread(
             shelves.search, search.q, search.category, search.offset, search.limit
@@ -63,7 +65,7 @@ def _add_routes(router: APIRouter, name: str, source: Callable[..., Awaitable[Sh
         response_model=Insights,
         description=f"What the model makes of these clicks. Nothing is stored. {note}",
     )
-    async def storefront_insights(body: InsightsRequest, shelves: Shelves = shown) -> JsonReply:
+    async def storefront_insights(body: InsightsRequest, shelves: Storefront = shown) -> JsonReply:
         return JsonReply(shelves.insights(body.items))
 
 

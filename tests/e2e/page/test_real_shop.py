@@ -19,7 +19,7 @@ REPORT = (
 
 def editable_copy(bundle, folder, items):
     shutil.copytree(bundle.path, folder)
-    write_items(folder, items, bundle.own_vectors(), bundle.popularity(), bundle.neighbours())
+    write_items(folder, items, bundle.id_embeddings(), bundle.popularity(), bundle.neighbours())
     return Bundle(folder, bundle.manifest)
 
 

@@ -14,8 +14,8 @@ from pasbr.home import archive as archive_module
 from pasbr.home.archive import open_archive
 from pasbr.home.edits import read_edits
 from pasbr.home.remote import lease, open_home, parts
-from pasbr.home.training_logs import LogCopies, visitor_keys
-from pasbr.service.experiments.impressions import Tally, read_tallies
+from pasbr.home.training_logs import TrainingLogs, visitor_keys
+from pasbr.service.experiments.impressions import ImpressionCounter, read_impressions
 from pasbr.service.maintenance.archiver import expire
 from pasbr.service.maintenance.backup import back_up
 from pasbr.service.maintenance.forgetting import forget
@@ -141,7 +141,7 @@ def test_forgetting_reaches_every_object_and_every_cache(first, machine, setting
         "event.items": np.arange(2),
         "event.session_keys": visitor_keys(["gone", "stays"]),
     }
-    LogCopies(first).write("log", arrays)
+    TrainingLogs(first).write("log", arrays)
     click(settings_of(first), "gone", "ab", user_id="ann")
     click(settings_of(first), "stays", "a")
     bring_home_up_to_date(settings_of(first))
@@ -206,10 +206,10 @@ def test_a_command_on_an_empty_disk_learns_how_the_home_is_served(first, setting
 
 
 def count_a_reply(home):
-    tally = Tally(home)
+    tally = ImpressionCounter(home)
     tally.count({"recommendation_id": "0" * 32, "session_id": "s"}, None, "v", None)
     asyncio.run(tally.save())
-    home.tallies.push()
+    home.impressions.push()
 
 
 def test_retention_reaches_every_object_and_every_cache(machine, settings_of, monkeypatch, tmp_path):
@@ -218,25 +218,25 @@ def test_retention_reaches_every_object_and_every_cache(machine, settings_of, mo
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: long_ago)
         click(settings_of(writer), "old", "a")
-        tally = Tally(writer)
+        tally = ImpressionCounter(writer)
     tally.count({"recommendation_id": "0" * 32, "session_id": "s"}, None, "old", None)
     asyncio.run(tally.save())
     count_a_reply(writer)
     for name in ("new", "newer"):
         click(settings_of(writer), name, "a")
         bring_home_up_to_date(settings_of(writer))
-    reader.tallies.pull()
+    reader.impressions.pull()
     assert stored_sessions(writer, tmp_path) == cached_sessions(writer) == {"old", "new", "newer"}
-    assert {arm.version for arm, _ in read_tallies(reader, 0)} == {"old", "v"}
+    assert {arm.version for arm, _ in read_impressions(reader, 0)} == {"old", "v"}
 
     stale = machine()
     claim(settings_of(machine(), retention_days=30))
     expire(stale)
     writer.refresh()
-    reader.tallies.pull()
+    reader.impressions.pull()
     assert stored_sessions(writer, tmp_path) == {"new", "newer"}
     assert "old" not in cached_sessions(writer)
-    assert {arm.version for arm, _ in read_tallies(reader, 0)} == {"v"}
+    assert {arm.version for arm, _ in read_impressions(reader, 0)} == {"v"}
 
 
 def test_a_backup_is_a_whole_home_that_moves_into_another_storage(
@@ -252,10 +252,10 @@ def test_a_backup_is_a_whole_home_that_moves_into_another_storage(
     url = server.new_url()
     open_home(tmp_path / "backup", url)
     restored = open_home(tmp_path / "restored", url)
-    restored.tallies.pull()
+    restored.impressions.pull()
     assert restored.live_version() == first.live_version()
     assert restored.open(spare).manifest.version == spare
     assert archived(restored) == [("s", "a"), ("s", "b")]
     assert read_edits(restored) == {"a": {"price": [3.0, 1.0]}}
-    assert LogCopies(restored).names() == [first.open().manifest.lineage.log]
-    assert [sum(counts.replies) for _, counts in read_tallies(restored, 0)] == [1]
+    assert TrainingLogs(restored).names() == [first.open().manifest.lineage.log]
+    assert [sum(counts.replies) for _, counts in read_impressions(restored, 0)] == [1]

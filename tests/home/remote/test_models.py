@@ -13,9 +13,9 @@ from pasbr.home.registry import Home
 from pasbr.home.remote import home as shared_home
 from pasbr.home.remote import lease, open_home
 from pasbr.home.remote.index import read_index
-from pasbr.model.bundle import OWN_VECTORS_FILE
+from pasbr.model.bundle import ID_EMBEDDINGS_FILE
 from pasbr.service.loading import servable_version
-from pasbr.training.releasing import training_turn
+from pasbr.training.releasing import training_lock
 from support.versions import copy_version
 
 
@@ -33,7 +33,7 @@ def test_a_change_on_any_machine_reaches_the_others(first, machine):
     old, second = first.live_version(), machine()
     new = copy_version(second, demo=False)
     assert as_worker(first) == old
-    assert not (first.models / new / OWN_VECTORS_FILE).exists()
+    assert not (first.models / new / ID_EMBEDDINGS_FILE).exists()
     machine().start_experiment(new, 0.2)
     first.refresh()
     assert Home(first.path).open(first.releases().experiment.version).manifest.version == new
@@ -60,14 +60,14 @@ def test_pruning_reaches_the_storage_and_the_caches(first, machine, monkeypatch)
     assert machine().prune() == [spare]
     first.refresh()
     assert first.versions() == [live, newest]
-    assert sum(name.endswith(OWN_VECTORS_FILE) for name in first.objects.files()) == 2
+    assert sum(name.endswith(ID_EMBEDDINGS_FILE) for name in first.objects.files()) == 2
 
 
 def test_a_bundle_damaged_in_the_storage_is_refused_and_can_be_rolled_back(first, machine, tmp_path):
     old, new = first.live_version(), copy_version(first)
     first.promote(new)
     (tmp_path / "junk").write_text("junk")
-    first.objects.upload(tmp_path / "junk", first.bundles.files[f"models/{new}/{OWN_VECTORS_FILE}"].key)
+    first.objects.upload(tmp_path / "junk", first.bundles.files[f"models/{new}/{ID_EMBEDDINGS_FILE}"].key)
     other = machine()
     assert as_worker(other) == old
     assert other.roll_back() == old
@@ -87,7 +87,7 @@ def test_training_waits_with_its_bundle_for_the_storage(first, machine, monkeypa
     monkeypatch.setattr(shared_home, "RETRY_SECONDS", 0)
     upload, outcomes = first.objects.upload, iter([False, True, True, False])
     monkeypatch.setattr(first.objects, "upload", lambda *a: upload(*a) if next(outcomes, True) else fail())
-    with training_turn(first, Console(quiet=True)):
+    with training_lock(first, Console(quiet=True)):
         version = copy_version(first)
     assert next(outcomes, None) is None
     assert machine().open(version).manifest.version == version
@@ -97,12 +97,12 @@ def test_one_machine_trains_at_a_time(first, machine):
     other, entered = machine(), threading.Event()
 
     def train():
-        with training_turn(other, Console(quiet=True)):
+        with training_lock(other, Console(quiet=True)):
             entered.set()
             return other.live_version()
 
     with ThreadPoolExecutor() as pool:
-        with training_turn(first, Console(quiet=True)):
+        with training_lock(first, Console(quiet=True)):
             waiting = pool.submit(train)
             assert not entered.wait(0.5)
             first.promote(version := copy_version(first))

@@ -5,7 +5,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from pasbr.common.errors import PasbrError
-from pasbr.model.bundle import ENCODER_FILE, OWN_VECTORS_FILE, WEIGHTS_FILE, Bundle
+from pasbr.model.bundle import ENCODER_FILE, ID_EMBEDDINGS_FILE, WEIGHTS_FILE, Bundle
 from pasbr.training import writing
 from pasbr.training.gate.soundness import faults
 from pasbr.training.kept_log import read_kept_log
@@ -107,7 +107,7 @@ def test_bad_weights_and_a_wrong_export_are_found(trained_small_shop, tmp_path):
     changed = {key: value * 1.1 if key.startswith("encoder.") else value for key, value in weights.items()}
     save_file({key: np.asarray(value) for key, value in changed.items()}, bundle.path / WEIGHTS_FILE)
     assert faults(bundle, sessions) == [f"Its export {ENCODER_FILE} disagrees with its weights."]
-    own = live.own_vectors().copy()
+    own = live.id_embeddings().copy()
     own[7, 0] = np.nan
-    np.save(bundle.path / OWN_VECTORS_FILE, own)
+    np.save(bundle.path / ID_EMBEDDINGS_FILE, own)
     assert faults(bundle, sessions) == ["Some of its weights are not finite."]

@@ -11,7 +11,7 @@ from pasbr.home.archive import open_archive
 from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
 from pasbr.model.bundle import ENCODER_FILE
-from pasbr.service.experiments.impressions import BUNDLES, MAX_ARMS, OTHER_PLACEMENTS, Tally
+from pasbr.service.experiments.impressions import BUCKETS, MAX_ARMS, OTHER_PLACEMENTS, ImpressionCounter
 from pasbr.service.experiments.rates import rate
 from pasbr.service.schemas.models import ModelVersion, OnlineResult
 from support.processes import Service, eventually, free_port, ids, pasbr
@@ -129,7 +129,7 @@ def test_a_worker_that_starts_without_its_store_or_its_model_keeps_the_edits(ser
 def test_intervals_hold_the_truth_though_a_sessions_replies_go_together():
     random, held = np.random.default_rng(0), 0
     for _ in range(400):
-        bundles, replies = random.integers(BUNDLES, size=500), random.geometric(0.1, 500)
+        bundles, replies = random.integers(BUCKETS, size=500), random.geometric(0.1, 500)
         clicked = random.binomial(replies, random.beta(0.2, 1.8, 500))
         low, high = rate(np.bincount(bundles, clicked), np.bincount(bundles, replies))["interval"]
         held += low <= 10 <= high
@@ -138,7 +138,7 @@ def test_intervals_hold_the_truth_though_a_sessions_replies_go_together():
 
 
 def test_made_up_placements_take_bounded_memory(tmp_path):
-    tally, tags = Tally(Home(tmp_path)), set()
+    tally, tags = ImpressionCounter(Home(tmp_path)), set()
     for placement in [*map(str, range(2 * MAX_ARMS)), OTHER_PLACEMENTS]:
         reply = {"session_id": None, "recommendation_id": "0" * 24}
         tally.count(reply, None, "v", placement)

@@ -8,7 +8,7 @@ from pasbr.service.maintenance.ownership import bring_home_up_to_date
 from pasbr.service.settings import ServiceSettings
 from pasbr.training.fit import validation
 from pasbr.training.fit.checkpoints import Checkpoints
-from pasbr.training.releasing import training_turn
+from pasbr.training.releasing import training_lock
 from pasbr.training.retraining import run, schedule
 from pasbr.training.retraining.schedule import parse_interval, repeat
 from support.processes import eventually
@@ -40,7 +40,7 @@ def test_it_follows_a_change_of_taste_and_then_has_nothing_to_do(small_shop):
     assert home.live_version() == new.version and new.lineage.parent == first
     assert new.gate.figures["candidate"]["hr@20"] > new.gate.figures["live"]["hr@20"] + 10
     bundle = home.open()
-    assert bundle.own_vectors()[bundle.catalogue.rows["newest"]].any()
+    assert bundle.id_embeddings()[bundle.catalogue.rows["newest"]].any()
     assert small_shop.retrain() == []
     home.roll_back()
     assert small_shop.retrain() == [] and home.live_version() == first
@@ -65,7 +65,7 @@ def test_a_version_that_went_live_meanwhile_is_not_replaced(small_shop, monkeypa
 
 def test_a_second_run_waits_for_the_first(small_shop):
     second = threading.Thread(target=small_shop.retrain)
-    with training_turn(small_shop.home, small_shop.console):
+    with training_lock(small_shop.home, small_shop.console):
         second.start()
         eventually(lambda: "Waiting" in small_shop.output.getvalue())
         assert "Nothing new" not in small_shop.output.getvalue()

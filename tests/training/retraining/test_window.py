@@ -17,7 +17,7 @@ from pasbr.data.log import Sessions
 from pasbr.data.readers import read_log
 from pasbr.home.archive import open_archive
 from pasbr.home.registry import Home
-from pasbr.home.training_logs import LogCopies, visitor_keys
+from pasbr.home.training_logs import TrainingLogs, visitor_keys
 from pasbr.model.bundle import Lineage
 from pasbr.model.config import ModelConfig
 from pasbr.model.network.network import Network
@@ -87,7 +87,7 @@ def spelled(log):
 
 @pytest.mark.parametrize(("sessions", "users"), [(["s1"], []), ([], ["ann"]), ([], ["bob"])])
 def test_a_visitor_can_be_erased_from_the_copy_of_a_log(shop, sessions, users):
-    assert LogCopies(shop.home).erase(visitor_keys(sessions), visitor_keys(users), drop_damaged=False) == (
+    assert TrainingLogs(shop.home).erase(visitor_keys(sessions), visitor_keys(users), drop_damaged=False) == (
         2,
         [],
     )

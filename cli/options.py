@@ -8,10 +8,12 @@ import typer
 from rich.console import Console
 
 from ..common.errors import PasbrError
+from .output.progress import TerminalReporter
 
 # Markup is off so that a shop's own text, such as `[sale]`, prints as it is.
 stderr = Console(stderr=True, markup=False, highlight=False)
 stdout = Console(markup=False, highlight=False)
+reporter = TerminalReporter(stderr)
 
 Logs = Annotated[
     list[str], typer.Argument(metavar="LOG...", help="Click log files, or folders of them, here or on s3://.")

@@ -1,8 +1,11 @@
-"""Array helpers that the catalogue and the engines share."""
+"""Array helpers: growing and gathering, and ragged lists that lie end to end in one array."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
+
+Indexes = NDArray[np.int64]
 
 
 def resized(array: np.ndarray, shape: Sequence[int], fill: float = 0) -> np.ndarray:
@@ -22,3 +25,49 @@ def along_rows(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def best_columns(matrix: np.ndarray, count: int) -> np.ndarray:
     """Where each row's `count` highest values are, in no order."""
     return matrix.argpartition(-count, axis=1)[:, -count:]
+
+
+def offsets_of(sizes: np.ndarray) -> Indexes:
+    """List `i` is `offsets[i] : offsets[i + 1]`."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: np.ndarray, sizes: np.ndarray) -> Indexes:
+    """`sizes[i]` consecutive numbers from each `starts[i]`."""
+    numbers = (starts + sizes - sizes.cumsum()).repeat(sizes)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
+def indices_in_lists(sizes: np.ndarray) -> Indexes:
+    """0 for the first entry of each list, 1 for the next, and so on."""
+    return ranges(np.zeros_like(sizes), sizes)
+
+
+def run_starts(values: np.ndarray) -> NDArray[np.bool_]:
+    """Where a run of equal values begins."""
+    starts = np.empty(len(values), bool)
+    starts[:1] = True
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def run_sizes(is_start: NDArray[np.bool_]) -> Indexes:
+    return np.diff(np.flatnonzero(is_start), append=len(is_start))
+
+
+def ranks_in_groups(groups: np.ndarray, priority: np.ndarray) -> Indexes:
+    """Each entry's rank among those of its group: 0 for the highest priority, and the earlier first in a tie."""
+    order = np.lexsort((-priority, groups))
+    sizes = run_sizes(run_starts(groups[order]))
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = indices_in_lists(sizes)
+    return ranks
+
+
+def pieces(sizes: np.ndarray, limit: int) -> list[slice]:
+    """Consecutive lists in batches that hold about `limit` entries, for work in bounded memory."""
+    firsts = np.flatnonzero(run_starts(offsets_of(sizes)[:-1] // limit)).tolist()
+    return [slice(first, end) for first, end in zip(firsts, [*firsts[1:], len(sizes)], strict=False)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common.arrays import resized
-from ..common.memory import BoundedCache
+from ..common.cache import BoundedCache
 from ..common.row_files import open_rows
 from ..home.edits import Edit, file_is_newer
 from ..model.bundle import ID_EMBEDDINGS_FILE, NEIGHBOURS_FILE, Bundle
@@ -16,7 +16,7 @@ from ..model.features import ItemFeatures
 from ..model.vocabulary import is_readable
 from .filters import Eligible, Filter, eligible_bytes
 from .indexes import NameIndex, TagIndex
-from .items import DEFAULTS, Field
+from .items import DEFAULTS
 
 ROWS_AT_ONCE = 16_384
 ENTRY_CACHE_BYTES = 20 * 2**20
@@ -36,7 +36,7 @@ class LiveCatalogue:
         )
         self.ids = list(trained.items.ids)
         self.rows = {item_id: row for row, item_id in enumerate(self.ids)}
-        self.columns: dict[Field, list[Any]] = {field: trained.items.column(field) for field in DEFAULTS}
+        self.columns: dict[str, list[Any]] = {field: trained.items.column(field) for field in DEFAULTS}
 
         self.categories, self.groups, self._tags = NameIndex(), NameIndex(), TagIndex()
         room = max(CACHED_FILTERS * eligible_bytes(len(self.ids)), MIN_FILTER_CACHE_BYTES)

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from ..common.files import read_document, write_document
-from ..data.items import Field, ItemTable
+from ..data.items import ItemTable
 from .registry import Home
 
 FORMAT_VERSION = 1
 
 # For each field of an item that was ever edited: the newest value, and when it was written.
-Edit = dict[Field, tuple[Any, float]]
+Edit = dict[str, tuple[Any, float]]
 
 
-def file_is_newer(items: ItemTable, row: int, field: Field, written: float) -> bool:
+def file_is_newer(items: ItemTable, row: int, field: str, written: float) -> bool:
     """Whether the items file that a model was trained with overrules an edit."""
     if items.file_time is None or items.file_time <= written or row >= len(items):
         return False

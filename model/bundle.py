@@ -129,7 +129,7 @@ class Bundle:
     @cached_property
     def catalogue(self) -> Catalogue:
         document = orjson.loads((self.path / CATALOGUE_FILE).read_bytes())
-        return Catalogue(ItemTable(**document | {"file_fields": tuple(document["file_fields"])}).compacted())
+        return Catalogue(ItemTable(**document | {"file_fields": tuple(document["file_fields"])}))
 
     def id_embeddings(self) -> NDArray[np.float32]:
         # Copy-on-write, since PyTorch wants arrays that it could write to.

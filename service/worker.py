@@ -13,7 +13,6 @@ from typing import Any
 
 from ..common.errors import PasbrError
 from ..common.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
-from ..data.items import Field
 from ..home.edit_journal import EditJournal
 from ..home.edits import Edit
 from ..home.registry import Home
@@ -99,7 +98,7 @@ class Worker:
             with suppress(OSError):  # a full disk, which the log has told of
                 await self.impressions.save()
 
-    async def edit_items(self, changes: Mapping[str, Mapping[Field, Any]]) -> None:
+    async def edit_items(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         """This worker serves the changes on return, and the others after their next poll."""
         now = time.time()
         edits: dict[str, Edit] = {

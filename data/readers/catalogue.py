@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import PasbrError
-from ..items import DEFAULTS, MAX_ITEMS, Field, ItemTable
+from ..items import DEFAULTS, MAX_ITEMS, ItemTable
 from .choices import Choices
 from .files import Source
 from .ids import refuse_rounded_ids
@@ -56,7 +56,7 @@ def read_catalogue(
 
     reader = FieldReader(choices, table.typed, locate, table.notes)
     places = _places(reader.read("item", cells["item"]), table, choices, locate)
-    fields: dict[Field, list[Any]] = {}
+    fields: dict[str, list[Any]] = {}
     for field in DEFAULTS:
         if field in cells:
             values = reader.read(field, cells[field])

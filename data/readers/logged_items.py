@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..items import MAX_NAME_LENGTH, MAX_TEXT_LENGTH, Field
+from ..items import MAX_NAME_LENGTH, MAX_TEXT_LENGTH
 from .amounts import read_prices
 from .events import Events
 from .ids import clean_labels
 from .workspace import Coded, pieces
 
-_FIELDS: tuple[Field, ...] = ("price", "category", "title")
+_FIELDS: tuple[str, ...] = ("price", "category", "title")
 
 
-def logged_fields(events: Events, items: Coded, times: NDArray[np.int64] | None) -> dict[Field, list[Any]]:
+def logged_fields(events: Events, items: Coded, times: NDArray[np.int64] | None) -> dict[str, list[Any]]:
     """One value for each of `items.values`."""
-    fields: dict[Field, list[Any]] = {}
+    fields: dict[str, list[Any]] = {}
     for field in filter(events.has, _FIELDS):
         cells = events.coded(field)
         values = _values(events, field, cells)
@@ -28,7 +28,7 @@ def logged_fields(events: Events, items: Coded, times: NDArray[np.int64] | None)
     return fields
 
 
-def _values(events: Events, field: Field, cells: Coded) -> list[Any]:
+def _values(events: Events, field: str, cells: Coded) -> list[Any]:
     if field == "price":
         return read_prices(
             cells.values, events.choices, events.typed(field), events.locator(cells), events.ledger.notes

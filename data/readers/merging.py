@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import PasbrError
-from ..items import MAX_ITEMS, Field, ItemTable
+from ..items import MAX_ITEMS, ItemTable
 from ..log import Log, Sessions
 
 
@@ -17,9 +17,7 @@ def with_catalogue(log: Log, catalogue: ItemTable) -> Log:
         raise PasbrError(f"The log and the items file have {len(ids):,} items; the limit is {MAX_ITEMS:,}.")
     row_of = {id: row for row, id in enumerate(ids)}
     clicked_rows, listed_rows = ([row_of[id] for id in table.ids] for table in (log.items, catalogue))
-    fields: dict[Field, list[Any]] = {
-        field: [None] * len(ids) for field in log.items.fields | catalogue.fields
-    }
+    fields: dict[str, list[Any]] = {field: [None] * len(ids) for field in log.items.fields | catalogue.fields}
     for table, rows in ((log.items, clicked_rows), (catalogue, listed_rows)):
         for field, values in table.fields.items():
             for row, value in zip(rows, values, strict=True):

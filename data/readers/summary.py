@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..items import Field
 from ..log import EVENT_TYPES, Log
 from .catalogue import Catalogue
 from .ledger import RejectedRows
@@ -25,7 +24,7 @@ def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> di
     is_clicked[log.sessions.items] = True
     clicked = np.flatnonzero(is_clicked).tolist()
 
-    def share_known(field: Field) -> float:
+    def share_known(field: str) -> float:
         values = log.items.column(field)
         return round(sum(values[row] is not None for row in clicked) / len(clicked), 4)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...common.memory import BoundedCache
+from ...common.cache import BoundedCache
 from .matching import Evidence
 from .steps import items_of, lengths_of
 from .stored import Contexts

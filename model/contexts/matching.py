@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.runs import Indexes, offsets_of, ranges, run_starts
+from ...common.arrays import Indexes, offsets_of, ranges, run_starts
 from .steps import items_of, lengths_of
 from .stored import Contexts
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...common.runs import ranks_in_groups
+from ...common.arrays import ranks_in_groups
 from ...data.items import ItemTable
 from .steps import elements_of, is_subsequence, items_of, lengths_of, written
 from .stored import Contexts

@@ -9,8 +9,8 @@ import orjson
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
+from ...common.arrays import Indexes
 from ...common.errors import PasbrError
-from ...common.runs import Indexes
 
 FORMAT_VERSION = 1
 DOCUMENT_FILE, ARRAYS_FILE = "contexts.json", "contexts.safetensors"

@@ -7,8 +7,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from ...common.arrays import along_rows, best_columns
-from ...common.runs import indices_in_lists
+from ...common.arrays import along_rows, best_columns, indices_in_lists
 from ...data.filters import MASKED, Eligible
 from .onnx_session import open_session
 from .protocol import BLOCK, ERROR_DEVIATIONS

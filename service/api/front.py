@@ -13,7 +13,7 @@ from fastapi import FastAPI, Request
 from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
-from ...common.memory import BoundedCache
+from ...common.cache import BoundedCache
 from ..errors import error_reply
 from ..observability import metrics
 from ..responses import JsonReply

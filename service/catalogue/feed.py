@@ -11,7 +11,7 @@ import orjson
 from pydantic import ValidationError
 
 from ...common.errors import PasbrError
-from ...data.items import DEFAULTS, Field, ItemTable
+from ...data.items import DEFAULTS, ItemTable
 from ..schemas.requests import ItemEdit
 
 Record = dict[str, Any]
@@ -72,7 +72,7 @@ class Feed:
     @classmethod
     def of(cls, table: ItemTable, current: dict[str, Record], *, replace: bool) -> "Feed":
         # With `replace` the file is the shop, so an item that comes back in it is on sale again.
-        fields: list[Field] = [
+        fields: list[str] = [
             field for field in DEFAULTS if field in table.fields or (replace and field == "available")
         ]
         columns = {field: table.column(field) for field in fields if field != "listed"}

@@ -5,7 +5,7 @@ from graspologic_native import leiden_csr  # pyright: ignore[reportAttributeAcce
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, triu, vstack
 
-from ...common.runs import Indexes, offsets_of, ranks_in_groups
+from ...common.arrays import Indexes, offsets_of, ranks_in_groups
 from ...model.contexts.steps import items_of, lengths_of
 from ...model.contexts.stored import Communities, Contexts
 from .hypergraph import CONTEXT, ITEM, Hypergraph

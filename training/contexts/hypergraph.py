@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ...common.runs import Indexes, pieces, ranks_in_groups, run_starts
+from ...common.arrays import Indexes, pieces, ranks_in_groups, run_starts
 from ...model.contexts.steps import items_of
 from .limits import Limits
 from .patterns import Patterns

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.runs import Indexes, offsets_of
+from ...common.arrays import Indexes, offsets_of
 from ...model.contexts.steps import NO_STEP, items_of, lengths_of
 from ...model.contexts.stored import Continuations
 from .patterns import Patterns

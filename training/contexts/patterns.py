@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.runs import Indexes, offsets_of, ranges
+from ...common.arrays import Indexes, offsets_of, ranges
 
 PER_OCCURRENCE = ("ends", "is_first", "shares")
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import Indexes, offsets_of, pieces, ranges, run_starts
 from ...common.memory import reuse_freed_memory
-from ...common.runs import Indexes, offsets_of, pieces, ranges, run_starts
 from ...model.contexts.steps import NO_STEP, items_of
 from .limits import Limits
 from .patterns import Patterns

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.runs import Indexes, offsets_of, pieces, run_sizes, run_starts
+from ...common.arrays import Indexes, offsets_of, pieces, run_sizes, run_starts
 from .patterns import Patterns
 from .sequences import Sequences
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ...common.runs import Indexes
+from ...common.arrays import Indexes
 from ...data.log import Log
 from ...model.contexts.stored import Segments
 from .patterns import Patterns

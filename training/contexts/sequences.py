@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.runs import Indexes, ranges, run_sizes, run_starts
+from ...common.arrays import Indexes, ranges, run_sizes, run_starts
 from ...data.log import Log
 from ...model.contexts.stored import Numbers
 

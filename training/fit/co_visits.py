@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from ...common.runs import pieces, ranks_in_groups
+from ...common.arrays import pieces, ranks_in_groups
 from ...data.evidence import first_clicks, next_repeats, session_numbers
 from ...data.log import Sessions
 from ...model.ranking.signals.neighbours import ENTRY, NEIGHBOURS

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.runs import indices_in_lists, ranks_in_groups, run_sizes, run_starts
+from ...common.arrays import indices_in_lists, ranks_in_groups, run_sizes, run_starts
 from ...data.evidence import first_clicks, first_steps, session_numbers
 from ...data.log import Sessions
 from ..fit.item_history import session_counts

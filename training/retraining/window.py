@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...common.runs import offsets_of
+from ...common.arrays import offsets_of
 from ...data.log import EVENT_FIELDS, Dimension, Log, Sessions
 from ...home.archive import Archive
 from ...home.edits import Edit

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ....common.runs import indices_in_lists
+from ....common.arrays import indices_in_lists
 
 # A table is `[items, NEIGHBOURS]` of these, or `[items, 0]` for a model without. Spare entries are zeros.
 ENTRY = np.dtype([("row", np.int32), ("strength", np.float32)])

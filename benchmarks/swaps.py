@@ -30,7 +30,7 @@ SWAP_LIMIT_SECONDS = 60
 
 def _marked_copy(bundle: Bundle, home: Home, version: str) -> None:
     """Every item's title is the version, so that a reply which mixed two versions would show it."""
-    items = bundle.catalogue.items
+    items = bundle.items
     with home.writing(version) as folder:
         shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE))
         marked = replace(items, fields=items.fields | {"title": [version] * len(items)})
@@ -101,7 +101,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bundle, versions = Home(arguments.home).open(), ("1", "2")
     learned = np.flatnonzero(bundle.id_embeddings().any(axis=1))
-    item_ids = [bundle.catalogue.items.ids[row] for row in learned]
+    item_ids = [bundle.items.ids[row] for row in learned]
 
     with tempfile.TemporaryDirectory() as folder, redis_server() as redis:
         home = Home(Path(folder))

@@ -15,8 +15,10 @@ from .options import (
     StorageUrl,
     parse_pairs,
     print_json,
+    reporter,
     stderr,
     stdout,
+    tune_allocator,
 )
 
 
@@ -36,10 +38,18 @@ def evaluate(
     bundle = open_home(home, storage).open(version)
     log = read_log(logs, columns=parse_pairs(column, "--column"), console=stderr)
 
-    from ..model.network.devices import choose_device
-    from ..training.evaluation.ranking import evaluate_bundle
+    from ..data.catalogue import Catalogue
+    from ..model.engines import choose_engine, open_engine
+    from ..model.ranking.pipeline import Pipeline
+    from ..training.evaluation import ranking
 
-    result = evaluate_bundle(bundle, log, choose_device(device))
+    tune_allocator()
+    pipeline = Pipeline(
+        bundle, open_engine(bundle, *choose_engine(device, None)), Catalogue(bundle.packed_items)
+    )
+    pipeline.warm_up()
+    with reporter.task("Ranking"):
+        result = {"version": bundle.manifest.version, **ranking.evaluate(pipeline, log)}
     if as_json:
         print_json(result)
         return

@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 
 from ..common.errors import PasbrError
+from ..common.memory import reuse_freed_memory
 from .output.progress import TerminalReporter
 
 # Markup is off so that a shop's own text, such as `[sale]`, prints as it is.
@@ -51,6 +52,11 @@ def parse_pairs(values: list[str] | None, option_name: str) -> dict[str, str]:
             raise PasbrError(f"{option_name} takes KEY=VALUE, but got {value!r}.")
         pairs[key.strip().lower()] = text
     return pairs
+
+
+def tune_allocator(preset: str = "default") -> None:
+    """For a process that trains. The paper's full softmax frees over 1 GB in a step."""
+    reuse_freed_memory(megabytes=2000 if preset == "paper" else 512)
 
 
 def print_json(document: Any) -> None:

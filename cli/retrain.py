@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import DEFAULT_HOME, Device, HomeFolder, StorageUrl, stderr
+from .options import DEFAULT_HOME, Device, HomeFolder, StorageUrl, reporter, stderr, tune_allocator
 from .serve import RedisUrl
 from .train import Promote
 
@@ -31,7 +31,7 @@ def retrain(
 
     settings = load_settings(home=home, storage=storage, redis=redis)
     opened = open_home(home, storage)
-    opened.open()
+    tune_allocator(opened.open().manifest.training["preset"])
     remember_retention(opened, settings)
 
     def drain() -> None:
@@ -39,9 +39,9 @@ def retrain(
             stderr.print(f"Without --redis for {store}, only the clicks archived from there so far count.")
         expire(opened)
 
-    run = partial(retrain_once, opened, drain, device, stderr, promote=promote)
+    run = partial(retrain_once, opened, drain, device, reporter, promote=promote)
     if every is None:
         run()
     else:
         with following(opened, settings, serving=False):
-            repeat(run, parse_interval(every), stderr)
+            repeat(run, parse_interval(every), reporter)

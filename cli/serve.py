@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from .options import DEFAULT_HOME, Device, HomeFolder, StorageUrl, stderr, stdout
+from .options import DEFAULT_HOME, Device, HomeFolder, StorageUrl, reporter, stderr, stdout, tune_allocator
 
 Host = Annotated[str, typer.Option(envvar="PASBR_HOST", help="The address to listen on.")]
 Port = Annotated[int, typer.Option(envvar="PASBR_PORT")]
@@ -106,7 +106,8 @@ def demo(
     )
     if not train_only:
         server.check_address(settings)
-    prepare_demo(Home(folder), seed, device, stderr)
+    tune_allocator()
+    prepare_demo(Home(folder), seed, device, reporter)
     if not train_only:
         server.serve(
             settings, lambda: stdout.print(demo_commands(Home(folder), settings.url), soft_wrap=True)

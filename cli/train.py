@@ -13,7 +13,9 @@ from .options import (
     Logs,
     StorageUrl,
     parse_pairs,
+    reporter,
     stderr,
+    tune_allocator,
 )
 
 Promote = Annotated[bool, typer.Option("--promote", help="Make it live even if it fails the gate.")]
@@ -58,14 +60,15 @@ def train(
     print_summary(log.summary, stderr)
 
     from ..model.network.devices import choose_device
-    from ..training.pipeline import train_version
+    from ..training.from_scratch import train_version
 
+    tune_allocator(preset)
     train_version(
         log,
         opened,
         preset=preset,
         changes=settings,
         device=choose_device(device),
-        console=stderr,
+        reporter=reporter,
         promote=promote,
     )

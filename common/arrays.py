@@ -71,3 +71,9 @@ def pieces(sizes: np.ndarray, limit: int) -> list[slice]:
     """Consecutive lists in batches that hold about `limit` entries, for work in bounded memory."""
     firsts = np.flatnonzero(run_starts(offsets_of(sizes)[:-1] // limit)).tolist()
     return [slice(first, end) for first, end in zip(firsts, [*firsts[1:], len(sizes)], strict=False)]
+
+
+def key_matrix(items: np.ndarray, begins: np.ndarray, ends: np.ndarray, width: int = 0) -> Indexes:
+    """`items[begin : end + 1]` for each pair, padded to the longest, or to `width`."""
+    events = begins[:, None] + np.arange(max(width, int((ends - begins).max()) + 1))
+    return np.where(events <= ends[:, None], items.take(events, mode="clip"), -1).astype(np.int64)

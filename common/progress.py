@@ -1,7 +1,8 @@
 """How long work reports on itself. It prints nothing: the command line passes in a reporter that does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 
 class Reporter:
@@ -9,6 +10,9 @@ class Reporter:
 
     def say(self, line: str) -> None:
         pass
+
+    def show_figures(self, figures: Mapping[str, Any]) -> None:
+        """What a training run has measured."""
 
     @contextmanager
     def task(self, label: str, fraction: Callable[[], float] | None = None) -> Iterator[None]:

@@ -1,17 +1,34 @@
-"""Rows of a bundle's tables, which workers share through the system's file cache."""
+"""Tables in NumPy files, which processes share through the system's file cache."""
 
 import os
 import weakref
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
-
-from ..model.ranking.signals.neighbours import Rows
 
 # A mapping counts as a worker's memory, and Linux maps up to 2 MB around each row that is read.
 MAX_MAPPED_BYTES = 2**25
 FEW_ROWS = 1024
+
+
+class Rows(Protocol):
+    """As much of an array as it takes to look rows up."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, indices: np.ndarray, /, *, axis: Literal[0], mode: Literal["clip"]) -> np.ndarray: ...
+
+
+def rows_or_zeros(table: Rows, rows: np.ndarray) -> np.ndarray:
+    """Zeros for a row that the table lacks, and for -1."""
+    found = table.take(rows, axis=0, mode="clip")
+    found[(rows < 0) | (rows >= len(table))] = 0
+    return found
+
+
+def whole(table: Rows) -> np.ndarray:
+    return table.take(np.arange(len(table)), axis=0, mode="clip")
 
 
 class RowFile:
@@ -32,7 +49,7 @@ class RowFile:
             return np.asarray(np.memmap(self._file, self._dtype, "r", self._offset, self._shape))[rows]
         descriptor, size = self._file.fileno(), self._row_bytes
         parts = [os.pread(descriptor, size, self._offset + row * size) for row in rows.tolist()]
-        return np.frombuffer(bytearray().join(parts), self._dtype).reshape(-1, self._shape[1])
+        return np.frombuffer(bytearray().join(parts), self._dtype).reshape(-1, *self._shape[1:])
 
 
 def open_rows(path: Path) -> Rows:

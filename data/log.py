@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.arrays import offsets_of, ranges
+from .events import INTEREST_TYPES
 from .items import ItemTable
 
-EVENT_TYPES = ("view", "cart", "purchase")
+EVENT_TYPES = INTEREST_TYPES
 # The fields of a `Log` that have a value for each event, and the value that says nothing.
 EVENT_FIELDS = {"times": 0, "types": 0, "quantities": 1, "baskets": -1, "session_keys": 0, "user_keys": 0}
 
@@ -19,6 +21,7 @@ class Sessions:
 
     items: NDArray[np.int32]  # each event's item row
     offsets: NDArray[np.int64]
+    types: NDArray[np.int8] | None = None  # those of the `Log`, where an evaluation's rules need them
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -34,7 +37,10 @@ class Sessions:
 
     def between(self, first: int, end: int) -> "Sessions":
         offsets = self.offsets[first : end + 1]
-        return Sessions(self.items[offsets[0] : offsets[-1]], offsets - offsets[0])
+        return self._of(slice(offsets[0], offsets[-1]), offsets - offsets[0])
+
+    def _of(self, events: slice | np.ndarray, offsets: np.ndarray) -> "Sessions":
+        return Sessions(self.items[events], offsets, None if self.types is None else self.types[events])
 
     def newest(self, samples: float) -> "Sessions":
         """The fewest of the newest sessions that hold this many samples between them."""
@@ -43,14 +49,11 @@ class Sessions:
         return self.between(max(0, first), len(self))
 
     def events_of(self, numbers: np.ndarray) -> NDArray[np.int64]:
-        lengths = self.lengths[numbers]
-        return np.repeat(self.offsets[numbers] - (lengths.cumsum() - lengths), lengths) + np.arange(
-            lengths.sum()
-        )
+        return ranges(self.offsets[numbers], self.lengths[numbers])
 
     def select(self, numbers: np.ndarray) -> "Sessions":
         """These sessions, in this order."""
-        return Sessions(self.items[self.events_of(numbers)], np.r_[0, self.lengths[numbers].cumsum()])
+        return self._of(self.events_of(numbers), offsets_of(self.lengths[numbers]))
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Log:
     types: NDArray[np.int8] | None = None  # index into EVENT_TYPES
     quantities: NDArray[np.float32] | None = None
     baskets: NDArray[np.int32] | None = None  # equal numbers mean one order; -1 is none
-    # Hashes of the ids, where they were asked for: see `model.log_copies.visitor_keys`. 0 is none.
+    # Hashes of the ids, where they were asked for: see `events.visitor_keys`. 0 is none.
     session_keys: NDArray[np.uint64] | None = None
     user_keys: NDArray[np.uint64] | None = None
     # [events, columns] for a log with several user columns. Only erasure reads these, from the log's copy.

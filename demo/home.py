@@ -1,8 +1,8 @@
 """A home with a model of the synthetic shop in it."""
 
-from rich.console import Console
-
 from ..common.errors import PasbrError
+from ..common.progress import Reporter
+from ..common.row_files import whole
 from ..home.registry import Home
 from .shop import write_demo_shop
 
@@ -10,9 +10,9 @@ from .shop import write_demo_shop
 SETTINGS = {"epochs": 3, "batch_size": 256}
 
 
-def prepare_demo(home: Home, seed: int, device: str, console: Console) -> None:
+def prepare_demo(home: Home, seed: int, device: str, reporter: Reporter) -> None:
     """Train a demo model and make it live, unless this seed's is live already."""
-    console.print("This is a demo. The shop, its products and its shoppers are all synthetic.")
+    reporter.say("This is a demo. The shop, its products and its shoppers are all synthetic.")
     if home.live_version():
         manifest = home.open().manifest
         if not manifest.demo:
@@ -24,7 +24,7 @@ def prepare_demo(home: Home, seed: int, device: str, console: Console) -> None:
 
     from ..data.readers import read_log
     from ..model.network.devices import choose_device
-    from ..training.pipeline import train_version
+    from ..training.from_scratch import train_version
 
     folder = home.path / "shop"
     folder.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def prepare_demo(home: Home, seed: int, device: str, console: Console) -> None:
         preset="default",
         changes=SETTINGS | {"seed": seed},
         device=choose_device(device),
-        console=console,
+        reporter=reporter,
         demo=True,
     )
 
@@ -43,7 +43,7 @@ def prepare_demo(home: Home, seed: int, device: str, console: Console) -> None:
 def demo_commands(home: Home, url: str) -> str:
     """What to try first."""
     bundle = home.open()
-    item_id = bundle.catalogue.items.ids[int(bundle.popularity().argmax())]
+    item_id = bundle.items.ids[int(whole(bundle.tables["popularity"]).argmax())]
     return (
         f"\nThe synthetic shop is served on {url}. Open that in a browser, and click around.\n"
         f"Its operator's view asks for the admin key: PASBR_ADMIN_KEY, or else the one in {home.path / 'admin-key'}\n\n"

@@ -1,7 +1,8 @@
 """One version of a model on disk: an immutable folder whose manifest holds a hash of every file."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,21 +14,25 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from ..common.errors import PasbrError
+from ..common.files import require_format
+from ..common.row_files import Rows, open_rows
+from ..data.edits import Edits
 from ..data.items import ItemTable
+from . import format_1
 from .config import ModelConfig
-from .vocabulary import Catalogue
+from .contexts.stored import Contexts
+from .vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST_FILE = "manifest.json"
-CATALOGUE_FILE = "catalogue.json"
+ITEMS_FILE = "items.safetensors"
 WEIGHTS_FILE = "network.safetensors"
-# Plain arrays, so that workers can map one copy into memory.
-ID_EMBEDDINGS_FILE = "own-vectors.npy"
-NEIGHBOURS_FILE = "neighbours.npy"
-POPULARITY_FILE = "popularity.npy"
-EMBED_FILE, ENCODER_FILE, HEAD_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
+# Plain arrays, so that workers can map one copy into memory. Each signal's table is `<its name>.npy`.
+ID_EMBEDDINGS_FILE = "id-embeddings.npy"
+EMBED_FILE, ENCODER_FILE, SCORER_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
 REPORT_FILE = "report.html"
+_NOT_SIGNALS = ID_EMBEDDINGS_FILE, format_1.EMBEDDINGS_FILE
 
 
 class Record(BaseModel):
@@ -41,10 +46,11 @@ class Record(BaseModel):
 class Lineage(BaseModel):
     """What a version has learned from, and so what is new to it. Times are epoch seconds."""
 
-    # These three are settled by `pasbr train`, and retraining hands them on.
+    # These are settled by `pasbr train`, and retraining hands them on.
     log: str  # the name of the log's copy in the home
     logged: float
     records: dict[str, Record]
+    records_ignore_groups: bool = False  # they are of lists with several items of a group, as in format 1
     # It has seen the clicks that were archived up to `until`. Those up to `since` are another shop's.
     since: float
     until: float
@@ -64,6 +70,7 @@ class Manifest(BaseModel):
     created: datetime
     demo: bool = False
     model: ModelConfig
+    head: dict[str, float]  # the weight of each signal, by its name
     training: dict[str, Any]
     # The settings that the user gave, which no rule may change. None in a manifest that records neither this
     # nor whether the categories' vectors were centred.
@@ -82,14 +89,13 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_items(
-    folder: Path, items: ItemTable, own: NDArray[np.float32], popularity: np.ndarray, neighbours: np.ndarray
+def write_tables(
+    folder: Path, items: ItemTable, id_embeddings: NDArray[np.float32], tables: Mapping[str, np.ndarray]
 ) -> None:
-    document = {field.name: getattr(items, field.name) for field in fields(items)}
-    (folder / CATALOGUE_FILE).write_bytes(orjson.dumps(document))
-    np.save(folder / ID_EMBEDDINGS_FILE, own)
-    np.save(folder / POPULARITY_FILE, popularity)
-    np.save(folder / NEIGHBOURS_FILE, neighbours)
+    Edits.of_table(items).save(folder / ITEMS_FILE)
+    np.save(folder / ID_EMBEDDINGS_FILE, id_embeddings)
+    for name, table in tables.items():
+        np.save(folder / f"{name}.npy", table)
 
 
 def seal(folder: Path, manifest: Manifest) -> None:
@@ -102,11 +108,8 @@ def seal(folder: Path, manifest: Manifest) -> None:
 def read_manifest(folder: Path) -> Manifest:
     try:
         document = orjson.loads((folder / MANIFEST_FILE).read_bytes())
-        if document["format_version"] != FORMAT_VERSION:
-            raise PasbrError(
-                f"Model {folder.name} has bundle format {document['format_version']}, and this release of "
-                f"pasbr reads format {FORMAT_VERSION}. Upgrade pasbr."
-            )
+        if require_format(f"Model {folder.name}", document["format_version"], FORMAT_VERSION) == 1:
+            document = format_1.migrated_manifest(document)
         return Manifest.model_validate(document)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise PasbrError(f"Model {folder.name} is damaged: its manifest cannot be read.") from error
@@ -126,18 +129,44 @@ class Bundle:
                 raise PasbrError(f"Model {folder.name} is damaged: {name} is missing or has changed.")
         return cls(folder, manifest)
 
+    @property
+    def config(self) -> ModelConfig:
+        return self.manifest.model
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        return self.manifest.head
+
+    @property
+    def is_format_1(self) -> bool:
+        return self.manifest.format_version == 1
+
     @cached_property
-    def catalogue(self) -> Catalogue:
-        document = orjson.loads((self.path / CATALOGUE_FILE).read_bytes())
-        return Catalogue(ItemTable(**document | {"file_fields": tuple(document["file_fields"])}))
+    def packed_items(self) -> Edits:
+        """The first layer of a `Catalogue`."""
+        return format_1.read_items(self.path) if self.is_format_1 else Edits.open(self.path / ITEMS_FILE)
 
-    def id_embeddings(self) -> NDArray[np.float32]:
-        # Copy-on-write, since PyTorch wants arrays that it could write to.
-        return np.asarray(np.load(self.path / ID_EMBEDDINGS_FILE, mmap_mode="c"))
+    @cached_property
+    def items(self) -> ItemTable:
+        return self.packed_items.table()
 
-    def neighbours(self) -> np.ndarray:
-        return np.asarray(np.load(self.path / NEIGHBOURS_FILE, mmap_mode="r"))
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.packed_items.values("category"), self.packed_items.values("price"))
 
-    def popularity(self) -> NDArray[np.float32]:
-        """For each item, the sessions that clicked it, with the recent ones counting most."""
-        return np.load(self.path / POPULARITY_FILE)
+    @cached_property
+    def id_embeddings(self) -> Rows:
+        if self.is_format_1:
+            return format_1.id_embeddings(self.path, self.config)
+        return open_rows(self.path / ID_EMBEDDINGS_FILE)
+
+    @cached_property
+    def tables(self) -> Mapping[str, Rows]:
+        """What training counted for the signals, by their names."""
+        paths = (path for path in self.path.glob("*.npy") if path.name not in _NOT_SIGNALS)
+        tables = {path.stem: open_rows(path) for path in paths}
+        return tables | {"trend": format_1.trends(self.path, self.weights)} if self.is_format_1 else tables
+
+    @cached_property
+    def contexts(self) -> Contexts:
+        return Contexts.load(self.path) or Contexts.empty()

@@ -19,8 +19,6 @@ class ModelConfig(BaseModel):
     fusion: Fusion = "add"
     dropout: float = Field(default=0.2, ge=0, le=0.9)
     item_dropout: float = Field(default=0.3, ge=0, le=0.9)
-    neighbour_weight: float = Field(default=0.5, ge=0, le=10)  # on the bonus of neighbours.py
-    repeat_shift: float = Field(default=0.5, ge=-10, le=10)  # added to the repeat bonus, except in training
     price_fit: bool = True
     # A factor on price_fit in the categories that a session has visited, except in training.
     price_emphasis: float = Field(default=1.0, ge=0, le=10)

@@ -1,6 +1,6 @@
 """What travels between the parts of a model. Fields are tensors in PyTorch and arrays in a CPU worker."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 Array = TypeVar("Array")
 
@@ -11,30 +11,38 @@ UNKNOWN_PERCENTILE = -1.0
 class ItemFeatures(NamedTuple, Generic[Array]):
     """All that the network knows of some items, one row each."""
 
-    own: Array  # [items, width] the learned vector; zero for an item that training never saw
+    id_embedding: Array  # [items, width] zero for an item that training never saw
     category: Array  # 0 is none, or one that the model does not know
     level: Array  # 1 to PRICE_LEVELS; 0 is unknown
-    rank: Array  # the price's mid-rank in its category, 0 to 1, or UNKNOWN_PERCENTILE
+    percentile: Array  # the price's mid-rank in its category, 0 to 1, or UNKNOWN_PERCENTILE
+
+    def is_placed(self: Any) -> Any:
+        """Whether the model knows what kind of thing each item is. A price alone does not say."""
+        return self.id_embedding.any(axis=1) | (self.category > 0)
+
+    def is_readable(self: Any) -> Any:
+        """Whether a click on each item tells the network anything. Other clicks are left out of a session."""
+        return self.is_placed() | (self.level > 0)
 
 
 class Encoding(NamedTuple, Generic[Array]):
     """What the encoder makes of each session."""
 
     vector: Array  # [sessions, width]
-    # [sessions, positions] for clicking that item again; stands at its last position. For the scoring head,
-    # the neighbours' bonuses follow in further columns.
-    bonus: Array
+    bonus: Array  # [sessions, positions] for clicking that item again; stands at its last position
     attention: Array  # [sessions, positions]
-    tolerance: Array  # [sessions, categories] a price rank, or UNKNOWN_PERCENTILE without a priced click
+    tolerance: (
+        Array  # [sessions, categories] a price percentile, or UNKNOWN_PERCENTILE without a priced click
+    )
     visited: Array  # [sessions, categories] 1 where the session has a priced click, else 0
 
 
-class Candidates(NamedTuple, Generic[Array]):
+class CandidateFeatures(NamedTuple, Generic[Array]):
     """Items to score. The first dimension is 1 where all sessions share them."""
 
     vectors: Array  # [sessions, candidates, width]
     categories: Array  # [sessions, candidates]
-    ranks: Array  # [sessions, candidates]
+    percentiles: Array  # [sessions, candidates]
 
 
 class Scores(NamedTuple, Generic[Array]):

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from ..common.errors import PasbrError
+from ..data.edits import Edits
 from ..home.edit_journal import EditJournal
 from ..home.registry import Home
 from ..model.engines import Device, EngineName, open_engine
@@ -27,10 +28,10 @@ class Loader:
 
     def _load(self, version: str) -> Recommender:
         bundle = self._home.open(version)
-        recommender = Recommender(bundle, open_engine(bundle, *self._engine))
         # The store has these too, unless it is down or has lost its data.
-        recommender.catalogue.apply(EditJournal(self._home).with_snapshot())
-        recommender.warm_up()
+        edits = [Edits.of(EditJournal(self._home).with_snapshot())]
+        recommender = Recommender(bundle, open_engine(bundle, *self._engine), edits)
+        recommender.pipeline.warm_up()
         return recommender
 
     def first(self) -> Recommender:

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..common.errors import PasbrError
 from ..common.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
+from ..data.edits import Edits
 from ..home.edit_journal import EditJournal
 from ..home.edits import Edit
 from ..home.registry import Home
@@ -119,7 +120,7 @@ class Worker:
     async def _catch_up(self, recommender: Recommender) -> None:
         while True:
             edits, cursor = await self.store.edits_after(recommender.edit_cursor, EDITS_AT_ONCE)
-            recommender.catalogue.apply(edits)
+            recommender.pipeline.apply(Edits.of(edits))
             recommender.edit_cursor = cursor
             if len(edits) < EDITS_AT_ONCE:
                 return
@@ -148,7 +149,7 @@ class Worker:
             if files - self._journal_seen:
                 edits = await asyncio.to_thread(self._journal.read, files)
                 for recommender in self._split.recommenders:
-                    recommender.catalogue.apply(edits)
+                    recommender.pipeline.apply(Edits.of(edits))
             self._journal_seen = files
 
     async def follow_releases(self) -> None:

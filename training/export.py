@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from ..model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE
-from ..model.features import Candidates, Encoding, ItemFeatures, Scores
+from ..model.bundle import EMBED_FILE, ENCODER_FILE, SCORER_FILE
+from ..model.features import CandidateFeatures, Encoding, ItemFeatures, Scores
 from ..model.network.network import Network
 
 OPSET = 18
@@ -34,13 +34,13 @@ class _Encoder(nn.Module):
         return tuple(self.network(keys, ItemFeatures(*items)))
 
 
-class _Head(nn.Module):
+class _Scorer(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.head = network.head
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.head(Encoding(*inputs[:5]), Candidates(*inputs[5:8]), *inputs[8:]))
+        return tuple(self.head(Encoding(*inputs[:5]), CandidateFeatures(*inputs[5:8]), *inputs[8:]))
 
 
 def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ...], path: Path) -> None:
@@ -74,13 +74,13 @@ def export_onnx(network: Network, folder: Path) -> None:
     keys[:, network.config.max_clicks :] = -1
     with torch.no_grad():
         encoding = network.eval()(keys, items)
-    candidates = Candidates(
+    candidates = CandidateFeatures(
         torch.ones(sessions, choices, width),
         torch.zeros(sessions, choices, dtype=torch.int64),
         torch.zeros(sessions, choices),
     )
     to_score = encoding._asdict() | candidates._asdict()
-    to_score |= {"places": keys, "price_weights": torch.ones(sessions)}
+    to_score["repeats"] = keys
 
     # The exporter talks about its own internals, and about packages that we do not use.
     logging.disable(logging.WARNING)
@@ -90,6 +90,6 @@ def export_onnx(network: Network, folder: Path) -> None:
             _export(
                 _Encoder(network), {"keys": keys} | items._asdict(), Encoding._fields, folder / ENCODER_FILE
             )
-            _export(_Head(network), to_score, Scores._fields, folder / HEAD_FILE)
+            _export(_Scorer(network), to_score, Scores._fields, folder / SCORER_FILE)
     finally:
         logging.disable(logging.NOTSET)

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ..common.errors import PasbrError
 from ..data.log import Sessions
 from ..model.config import ModelConfig
+from ..model.ranking.strategies import FITTED_SIGNALS
 
 
 class FitConfig(BaseModel):
@@ -20,27 +21,40 @@ class FitConfig(BaseModel):
     batch_size: int = Field(default=1024, ge=1, le=65536)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     weight_decay: float = Field(default=0.1, ge=0, le=10)
-    item_weight_decay: float = Field(default=0.3, ge=0, le=10)  # for the items' own vectors
+    item_weight_decay: float = Field(default=0.3, ge=0, le=10)  # for the ID embeddings
     negatives: int = Field(default=2048, ge=0)  # 0 is the full softmax
     recency: float = Field(default=2.0, ge=0)  # how strongly newer samples come last in an epoch
     smoothed_start: float = Field(default=1.0, ge=0)  # the length of the co-visit part of a starting vector
-    shrinkage: float = Field(default=2.0, ge=0)  # an item's own vector counts half at this many sessions
-    trend: float = Field(default=0.6, ge=0, le=10)  # the score for each e-fold rise in an item's sessions
-    novelty: float = Field(default=0.0, ge=-10, le=10)  # the score for an item that training never saw
+    shrinkage: float = Field(default=2.0, ge=0)  # an item's ID embedding counts half at this many sessions
     neighbour_pull: float = Field(
         default=0.0, ge=0, le=10
     )  # of co-visited items on a rare one, after training
+
+
+# Each fitted signal's key for `--set`.
+SIGNAL_KEYS = {signal: signal.weight.setting or signal.name for signal in FITTED_SIGNALS}
+_HEAD_FIELDS: dict[str, Any] = {
+    key: (float, Field(default=signal.weight.default, ge=signal.weight.low, le=10))
+    for signal, key in SIGNAL_KEYS.items()
+}
+HeadConfig = create_model("HeadConfig", __config__=FitConfig.model_config, **_HEAD_FIELDS)
 
 
 @dataclass(frozen=True)
 class Settings:
     model: ModelConfig
     fit: FitConfig
+    head: BaseModel = field(default_factory=HeadConfig)
     chosen: frozenset[str] = field(default=frozenset(), compare=False)  # the keys that the user set
 
     @property
     def values(self) -> dict[str, Any]:
-        return self.model.model_dump() | self.fit.model_dump()
+        return self.model.model_dump() | self.fit.model_dump() | self.head.model_dump()
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The head's, by signal name."""
+        return {signal.name: getattr(self.head, key) for signal, key in SIGNAL_KEYS.items()}
 
     def adapted(self, changes: Mapping[str, Any]) -> "Settings":
         """With the changes that a rule or validation asks for, but for keys that the user set."""
@@ -48,15 +62,16 @@ class Settings:
         return replace(self.changed(free), chosen=self.chosen)
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
-        model, fit = self.model.model_dump(), self.fit.model_dump()
-        for key, value in changes.items():
-            if key not in model | fit:
-                raise PasbrError(
-                    f"There is no setting {key!r}. These exist: {', '.join(sorted(model | fit))}."
-                )
-            (model if key in model else fit)[key] = value
+        values = self.values
+        if unknown := sorted(changes.keys() - values.keys()):
+            raise PasbrError(f"There is no setting {unknown[0]!r}. These exist: {', '.join(sorted(values))}.")
+        values |= changes
         try:
-            return Settings(ModelConfig(**model), FitConfig(**fit), self.chosen.union(changes))
+            model, fit, head = (
+                kind.model_validate({key: values[key] for key in kind.model_fields})
+                for kind in (ModelConfig, FitConfig, HeadConfig)
+            )
+            return Settings(cast(ModelConfig, model), cast(FitConfig, fit), head, self.chosen.union(changes))
         except ValidationError as error:
             problem = error.errors()[0]
             raise PasbrError(f"Setting {problem['loc'][0]}={problem['input']}: {problem['msg']}.") from error
@@ -72,7 +87,6 @@ PRESETS = {
             dropout=0.2,
             item_dropout=0,
             price_fit=False,
-            neighbour_weight=0,
         ),
         FitConfig(
             epochs=6,
@@ -84,8 +98,8 @@ PRESETS = {
             recency=0,
             smoothed_start=0,
             shrinkage=0,
-            trend=0,
         ),
+        HeadConfig(**dict.fromkeys(_HEAD_FIELDS, 0)),
     ),
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pasbr.data.log import Log
 from pasbr.data.readers import read_log
-from pasbr.training.evaluation.intervals import mean_interval
+from pasbr.training.evaluation.metrics import mean_interval
 
 RETAIL = "online-retail"
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pasbr.training.evaluation.intervals import mean_interval
-from pasbr.training.evaluation.metrics import gains
+from pasbr.training.evaluation.metrics import gains, mean_interval
 from pasbr.training.settings import PRESETS
 
 from .data import DataSet

@@ -29,7 +29,7 @@ def plain_app(home: Path, redis_url: str) -> FastAPI:
     from redis.asyncio import Redis
 
     from pasbr.home.registry import Home
-    from pasbr.model.features import Candidates
+    from pasbr.model.features import CandidateFeatures
     from pasbr.model.network.dgl_layers import DglNetwork
     from pasbr.model.network.trained import TrainedModel, as_tensors
     from pasbr.model.ranking.signals.neighbours import neighbour_bonuses
@@ -38,8 +38,8 @@ def plain_app(home: Path, redis_url: str) -> FastAPI:
     model = TrainedModel.load(Home(home).open())
     network, catalogue = model.network, model.catalogue
     encode, items = DglNetwork(network).eval(), as_tensors(catalogue.features(model.own))
-    table = Candidates(
-        network.embed(items).unsqueeze(0), items.category.unsqueeze(0), items.rank.unsqueeze(0)
+    table = CandidateFeatures(
+        network.embed(items).unsqueeze(0), items.category.unsqueeze(0), items.percentile.unsqueeze(0)
     )
     redis, app = Redis.from_url(redis_url, decode_responses=True), FastAPI()
 

@@ -81,7 +81,7 @@ def grown_shop(shop: Shop, size: int, work: Path, scatter: float = SCATTER) -> S
     """The same network over `size` items: the trained ones, and copies scattered around them."""
     bundle, home = Home(shop.home).open(), Home(work / f"{shop.home.name}-{size}-{scatter}")
     if home.live_version() != bundle.manifest.version:
-        items, own, random = bundle.catalogue.items, bundle.id_embeddings(), np.random.default_rng(0)
+        items, own, random = bundle.items, bundle.id_embeddings(), np.random.default_rng(0)
         originals = np.arange(size) % len(items)
         vectors = own[originals]
         copies = vectors[len(items) :]

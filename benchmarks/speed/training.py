@@ -49,13 +49,15 @@ def plain_steps(log: Log) -> Iterator[int]:
     catalogue, config = Catalogue(log.items), PRESETS["paper"].model
     network = DglNetwork(Network(config, len(catalogue.category_names)))
     items = as_tensors(catalogue.features(np.zeros((len(catalogue), config.width), np.float32)))
-    optimizer = torch.optim.Adam([*network.parameters(), items.own.normal_(std=0.05).requires_grad_()], 2e-3)
+    optimizer = torch.optim.Adam(
+        [*network.parameters(), items.id_embedding.normal_(std=0.05).requires_grad_()], 2e-3
+    )
     for batch in Batches(log.sessions, config.max_clicks, shared=False).epoch(
         512, 0, np.random.default_rng(0)
     ):
         sessions = [keys[: end + 1] for keys, end in zip(batch.keys.tolist(), batch.ends, strict=True)]
         optimizer.zero_grad()
-        scores = network(sessions, items).vector @ items.own.T
+        scores = network(sessions, items).vector @ items.id_embedding.T
         torch.nn.functional.cross_entropy(scores, torch.from_numpy(batch.targets)).backward()
         optimizer.step()
         yield len(sessions)

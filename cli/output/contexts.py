@@ -17,7 +17,7 @@ def list_contexts(bundle: Bundle, communities: int, patterns: int) -> dict[str, 
     version, contexts = bundle.manifest.version, Contexts.load(bundle.path)
     if contexts is None:
         raise PasbrError(f"Model {version} has no contexts. `pasbr train` mines them.")
-    return {"version": version} | outline(contexts, bundle.catalogue.items, communities, patterns)
+    return {"version": version} | outline(contexts, bundle.items, communities, patterns)
 
 
 def _plain(text: str) -> str:

@@ -1,8 +1,9 @@
 """Progress on the terminal."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -38,6 +39,11 @@ class TerminalReporter(Reporter):
 
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
+
+    def show_figures(self, figures: Mapping[str, Any]) -> None:
+        from .assessment import print_assessment
+
+        print_assessment(figures, self._console)
 
     @contextmanager
     def task(self, label: str, fraction: Callable[[], float] | None = None) -> Iterator[None]:

@@ -17,12 +17,15 @@ COMMUNITY_ITEMS = 6
 FOLLOWING, FOLLOWERS = 0.25, 10
 
 
-def outline(contexts: Contexts, items: ItemTable, communities: int, patterns: int) -> dict[str, Any]:
-    """The `communities` heaviest of the lowest level with those above them, and the `patterns` heaviest of each."""
-    titles = items.column("title")
+def outline(contexts: Contexts, items: ItemTable | None, communities: int, patterns: int) -> dict[str, Any]:
+    """The `communities` heaviest of the lowest level with those above them, and the `patterns` heaviest of each.
 
-    def named(rows: Iterable[int]) -> list[dict[str, Any]]:
-        return [{"item_id": items.ids[row], "title": titles[row]} for row in rows]
+    Without `items` to name them, it gives their rows.
+    """
+    titles = items.column("title") if items else []
+
+    def named(rows: Iterable[int]) -> list[Any]:
+        return [{"item_id": items.ids[row], "title": titles[row]} if items else row for row in rows]
 
     table, forest = contexts.patterns, contexts.communities
     listed = _listed(contexts, communities, patterns)

@@ -1,4 +1,4 @@
-"""A large catalogue's first shortlist on the CPU: only the clusters of items that lie near a session are read."""
+"""A large catalogue's first search on the CPU: only the clusters of items that lie near a session are read."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ RECALL, TRIAL_ITEMS = 0.995, 20
 MIN_PROBED = 8
 # Beyond these shares of the clusters and of the items, a scan of every item is faster.
 MAX_PROBED_SHARE, MAX_STRAY_SHARE = 0.1, 0.06
-UNKNOWN = np.finfo(np.float32).max  # as a ceiling
+UNKNOWN = np.finfo(np.float32).max  # as an upper bound
 
 
 def _parts(vectors: np.ndarray) -> Iterator[np.ndarray]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +10,10 @@ import onnxruntime
 from ...common.arrays import resized
 from ...common.errors import PasbrError
 from ...data.filters import Eligible
-from ..bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
-from ..features import Candidates, Encoding, ItemFeatures, Scores
-from .onnx_session import CPU, CUDA, open_session
+from .. import format_1
+from ..bundle import EMBED_FILE, ENCODER_FILE, SCORER_FILE, Bundle
+from ..features import Encoding, ItemFeatures, Scores
+from .onnx_session import CPU, CUDA, Graph
 from .packed_table import PackedTable
 from .protocol import FIRST_CANDIDATES
 
@@ -35,44 +35,40 @@ def has_cuda_provider(*, required: bool) -> bool:
     return found
 
 
-class Graph:
-    def __init__(self, path: Path, provider: str) -> None:
-        self._session = open_session(path, provider)
-        self._outputs = [output.name for output in self._session.get_outputs()]
-
-    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        return self._session.run(self._outputs, inputs)  # pyright: ignore[reportReturnType]
-
-
 class OnnxEngine:
-    """On a GPU the three graphs run there; the shortlist stays on the CPU, which has its integer kernel."""
+    """On a GPU the three graphs run there; the search stays on the CPU, which has its integer kernel."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
+        self._format_1 = (bundle.config, bundle.weights) if bundle.is_format_1 else None
         provider = CUDA if device == "cuda" else CPU
         if provider == CUDA:
             onnxruntime.preload_dlls()  # the CUDA libraries that came with PyTorch
-        self._embed, self._encoder, self._head = (
-            Graph(bundle.path / name, provider) for name in (EMBED_FILE, ENCODER_FILE, HEAD_FILE)
+        self._embed, self._encoder, self._scorer = (
+            Graph(bundle.path / name, provider) for name in (EMBED_FILE, ENCODER_FILE, SCORER_FILE)
         )
-        precision = np.float16 if len(bundle.catalogue) >= MIN_HALVED_ITEMS else np.float32
+        precision = np.float16 if len(bundle.packed_items) >= MIN_HALVED_ITEMS else np.float32
         self._vectors = np.zeros((0, bundle.manifest.model.width), precision)
-        self._categories, self._ranks = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        self._categories, self._percentiles = np.zeros(0, np.int64), np.zeros(0, np.float32)
         self._packed, self._count = PackedTable(), 0
         self._clusters: Clusters | None = None
 
     def reserve(self, capacity: int) -> None:
-        self._vectors, self._categories, self._ranks = (
-            resized(column, [capacity]) for column in (self._vectors, self._categories, self._ranks)
+        self._vectors, self._categories, self._percentiles = (
+            resized(column, [capacity]) for column in (self._vectors, self._categories, self._percentiles)
         )
 
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
-        return self._embed(**items._asdict())[0]
+        return self._embed(*items)[0]
 
-    def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
-        vectors = self.embed(items).astype(self._vectors.dtype, copy=False)
+    def set_items(self, rows: np.ndarray, vectors: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
+        vectors = vectors.astype(self._vectors.dtype, copy=False)
         # Most price changes stay within a level, and leave the vector as it is.
         changed = rows[np.abs(vectors.astype(np.float32) - self.item_vectors(rows)).max(axis=1) > 1e-6]
-        self._vectors[rows], self._categories[rows], self._ranks[rows] = vectors, items.category, items.rank
+        self._vectors[rows], self._categories[rows], self._percentiles[rows] = (
+            vectors,
+            items.category,
+            items.percentile,
+        )
         self._count = max(self._count, int(rows.max()) + 1)
         self._packed.mark_stale(changed)
         if self._clusters and not self._clusters.follow(self._vectors[: self._count], changed):
@@ -94,7 +90,10 @@ class OnnxEngine:
         return self._vectors.take(rows, axis=0).astype(np.float32, copy=False)
 
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
-        return Encoding(*self._encoder(keys=keys, **items._asdict()))
+        encoding = Encoding(*self._encoder(keys, *items))
+        if self._format_1:
+            format_1.unfold(encoding, *self._format_1)
+        return encoding
 
     def _scan(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
@@ -104,12 +103,12 @@ class OnnxEngine:
     def search(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The clusters are tuned for the first shortlist. A request that needs more gets a scan."""
+        """The clusters are tuned for the first search. A request that needs more gets a scan."""
         if not self._clusters or size > FIRST_CANDIDATES:
             return self._scan(vectors, eligible, size)
         is_wide = np.array([allowed.count >= MIN_ELIGIBLE_SHARE * self._count for allowed in eligible])
         rows, upper_bounds = np.zeros((len(vectors), size), np.intp), np.zeros(len(vectors))
-        for chosen, search in ((is_wide, self._clusters.shortlist), (~is_wide, self._scan)):
+        for chosen, search in ((is_wide, self._clusters.search), (~is_wide, self._scan)):
             if chosen.any():
                 rows[chosen], upper_bounds[chosen] = search(
                     vectors[chosen], [*compress(eligible, chosen)], size
@@ -117,8 +116,9 @@ class OnnxEngine:
         return rows, upper_bounds
 
     def score(
-        self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray
+        self, encoding: Encoding[np.ndarray], rows: np.ndarray, repeats: np.ndarray
     ) -> Scores[np.ndarray]:
-        candidates = Candidates(self.item_vectors(rows), self._categories.take(rows), self._ranks.take(rows))
-        inputs = encoding._asdict() | candidates._asdict()
-        return Scores(*self._head(**inputs, places=places, price_weights=price_weights))
+        candidates = self.item_vectors(rows), self._categories.take(rows), self._percentiles.take(rows)
+        # The graph of format 1 also takes a weight for each session's `price_fit`.
+        weights = [np.ones(len(rows), np.float32)] if self._format_1 else []
+        return Scores(*self._scorer(*encoding, *candidates, repeats, *weights))

@@ -1,7 +1,9 @@
 """ONNX Runtime sessions, set up as a worker wants them."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnxruntime
 
 from ...common.errors import PasbrError
@@ -24,3 +26,16 @@ def open_session(model: Path, provider: str = CPU) -> onnxruntime.InferenceSessi
         raise PasbrError("ONNX Runtime could not start its CUDA provider. Check the GPU driver and cuDNN.")
     session.disable_fallback()
     return session
+
+
+class Graph:
+    """An exported graph as a function. Inputs go by position, since their names differ between bundle formats."""
+
+    def __init__(self, path: Path, provider: str = CPU) -> None:
+        self._session = open_session(path, provider)
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._outputs = [each.name for each in self._session.get_outputs()]
+
+    def __call__(self, *inputs: Any) -> list[np.ndarray]:
+        named = dict(zip(self._inputs, inputs, strict=True))
+        return self._session.run(self._outputs, named)  # pyright: ignore[reportReturnType]

@@ -1,4 +1,4 @@
-"""The CPU's shortlist: inner products with the whole catalogue in 8-bit integers."""
+"""The CPU's search: inner products with the whole catalogue in 8-bit integers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,7 +37,7 @@ class Tile:
         table = np.rint(scaled, out=scaled).astype(np.int8)
         graph = helper.make_graph(
             [helper.make_node("MatMulInteger", ["sessions", "table", "zero"], ["products"])],
-            "shortlist",
+            "search",
             [helper.make_tensor_value_info("sessions", TensorProto.UINT8, [None, vectors.shape[1]])],
             [helper.make_tensor_value_info("products", TensorProto.INT32, [None, self.size])],
             [

@@ -1,4 +1,4 @@
-"""What the ranker asks of an engine. Everything goes in and comes out as NumPy arrays."""
+"""What the pipeline asks of an engine. Everything goes in and comes out as NumPy arrays."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -8,29 +8,27 @@ import numpy as np
 from ...data.filters import Eligible
 from ..features import Encoding, ItemFeatures, Scores
 
-# The item table grows in steps of this many rows.
-ROW_MULTIPLE = 1024
-# A shortlist looks first for the best blocks of this many items, then inside them.
+# A search looks first for the best blocks of this many items, then inside them.
 BLOCK = 16
-# The ceiling lies this many standard deviations of the rounding error above the shortlist's end.
+# The upper bound lies this many standard deviations of the rounding error above the last row found.
 ERROR_DEVIATIONS = 4
-# The size of a request's first shortlist, which nearly always fills its reply.
+# How many a source is first asked for, which nearly always fills a reply.
 FIRST_CANDIDATES = 96
 
 
 class Engine(Protocol):
     def reserve(self, capacity: int) -> None:
-        """Make room for this many rows in the item table; a multiple of ROW_MULTIPLE."""
+        """Make room for this many rows in the item table: the catalogue's capacity."""
         ...
 
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray: ...
 
-    def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None: ...
+    def set_items(self, rows: np.ndarray, vectors: np.ndarray, items: ItemFeatures[np.ndarray]) -> None: ...
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray: ...
 
     def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
-        """Once the catalogue is in: get the shortlist ready for session vectors like these."""
+        """Once the catalogue is in: get the search ready for session vectors like these."""
         ...
 
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
@@ -41,11 +39,11 @@ class Engine(Protocol):
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each session vector, up to `size` eligible rows with about the highest inner product, padded with
-        -1, and a ceiling on that of all the other eligible rows. Each must have more than `size`."""
+        -1, and an upper bound on that of all the other eligible rows. Each must have more than `size`."""
         ...
 
     def score(
-        self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray
+        self, encoding: Encoding[np.ndarray], rows: np.ndarray, repeats: np.ndarray
     ) -> Scores[np.ndarray]:
-        """The scoring head, on `[sessions, candidates]` rows of the item table."""
+        """The network's `Scorer`, on `[sessions, candidates]` rows of the item table."""
         ...

@@ -4,11 +4,10 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ..config import ModelConfig
 from ..features import PRICE_LEVELS, Encoding, ItemFeatures
-from .embedding import TREND_WEIGHT, look_up, table, without_trend
+from .embedding import look_up, normalised, table
 from .graphs import SessionGraphs
 from .layers import EOPA, SGAT
 from .operations import Logit, dropout, tanh
@@ -51,8 +50,7 @@ class SkipConnection(nn.Module):
         attention = prefixes.clicks.softmax(self.logit(tanh(match)))
         mean = prefixes.clicks.pool(attention, vectors)
         session = mean + self.gain / math.sqrt(vectors.shape[1]) * correction.float()
-        session = COSINE_SCALE * functional.normalize(session[:, :-1], dim=1, eps=1e-6)
-        return functional.pad(session, (0, 1), value=TREND_WEIGHT), attention
+        return COSINE_SCALE * normalised(session), attention
 
 
 class Encoder(nn.Module):
@@ -82,8 +80,6 @@ class Encoder(nn.Module):
         self, vectors: Tensor, nodes: ItemFeatures[Tensor], graphs: SessionGraphs, prefixes: Prefixes
     ) -> Encoding[Tensor]:
         """`vectors` and `nodes` have one row for each node of the graphs."""
-        if self.config.architecture == "default":
-            vectors = without_trend(vectors)
         states = self.item_input(vectors)
         for layer in self.layers:
             states = layer(states, graphs)
@@ -111,5 +107,7 @@ class Encoder(nn.Module):
             bonus = self.repeat(states, summary, graphs, prefixes)
         else:
             bonus = torch.zeros_like(attention)
-        tolerance, visited = tolerances(nodes.category, nodes.rank, prefixes, self.categories.num_embeddings)
+        tolerance, visited = tolerances(
+            nodes.category, nodes.percentile, prefixes, self.categories.num_embeddings
+        )
         return Encoding(vector, bonus, attention, tolerance, visited)

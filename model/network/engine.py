@@ -1,6 +1,6 @@
 """The PyTorch engine: the default on a GPU, where each step is replayed as a CUDA graph.
 
-Inputs are padded to a few sizes, so that a few graphs serve every batch.
+There, inputs are padded to a few sizes, so that a few graphs serve every batch. Training evaluates on it too.
 """
 
 from collections import defaultdict
@@ -10,21 +10,32 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
 from ...common.arrays import resized
 from ...data.filters import Eligible
-from ..bundle import Bundle
+from ..bundle import WEIGHTS_FILE, Bundle
 from ..engines.protocol import BLOCK
-from ..features import Candidates, Encoding, ItemFeatures, Scores
-from ..ranking.signals.neighbours import NEIGHBOURS
+from ..features import CandidateFeatures, Encoding, ItemFeatures, Scores
 from .devices import CudaGraphRunner
-from .trained import TrainedModel, as_tensors
+from .network import Network
 
-# The inner products that one shortlist call may hold: 4 GB in half precision.
-MAX_PRODUCTS = 2**31
+# The inner products that one search may hold: 4 GB in half precision on a GPU, and what fits a CPU's cache.
+MAX_PRODUCTS = {"cuda": 2**31, "cpu": 2**22}
+MIN_SEARCHED_AT_ONCE = 8
 # Both factors and the result are rounded to half precision, which keeps 11 bits.
 HALF_PRECISION_ERROR = 2**-9
+
+
+def load_network(bundle: Bundle) -> Network:
+    network = Network(bundle.config, len(bundle.vocabulary.category_names))
+    network.load_state_dict(load_file(bundle.path / WEIGHTS_FILE))
+    return network.eval()
+
+
+def as_tensors(items: ItemFeatures[np.ndarray], device: torch.device | str = "cpu") -> ItemFeatures[Tensor]:
+    return ItemFeatures(*(torch.as_tensor(feature, device=device) for feature in items))
 
 
 def _bucket(size: int, smallest: int = 1) -> int:
@@ -41,36 +52,40 @@ def _arrays(tensors: Iterable[Tensor], count: int) -> list[np.ndarray]:
 
 
 class TorchEngine:
-    def __init__(self, bundle: Bundle, device: str) -> None:
-        self._device = torch.device(device)
-        self._network = TrainedModel.load(bundle).network.to(self._device).requires_grad_(False)
+    def __init__(self, network: Network, *, fixed_shapes: bool | None = None) -> None:
+        """It runs on the network's device, by default with fixed shapes on a GPU alone."""
+        self._network, self._device = network, next(network.parameters()).device
+        self._fixed_shapes = self._device.type == "cuda" if fixed_shapes is None else fixed_shapes
         self._max_clicks = self._network.config.max_clicks
         self._vectors = torch.zeros(0, self._network.config.width, device=self._device)
-        self._halves = self._vectors.to(torch.float16 if device == "cuda" else torch.float32)
+        self._halves = self._vectors.to(torch.float16 if self._device.type == "cuda" else torch.float32)
         self._categories = torch.zeros(0, dtype=torch.int64, device=self._device)
-        self._ranks = torch.zeros(0, device=self._device)
+        self._percentiles = torch.zeros(0, device=self._device)
         self._longest = 0.0
         self._penalties: WeakKeyDictionary[Eligible, Tensor] = WeakKeyDictionary()
         self._run_encode = CudaGraphRunner(self._encode, self._device)
 
     def reserve(self, capacity: int) -> None:
-        self._vectors, self._halves, self._categories, self._ranks = (
+        self._vectors, self._halves, self._categories, self._percentiles = (
             torch.cat([column, column.new_zeros(capacity - len(column), *column.shape[1:])])
-            for column in (self._vectors, self._halves, self._categories, self._ranks)
+            for column in (self._vectors, self._halves, self._categories, self._percentiles)
         )
         # The earlier graphs point at the earlier table.
         self._run_score = CudaGraphRunner(self._score, self._device)
-        self._run_shortlists: dict[int, CudaGraphRunner[tuple[Tensor, Tensor]]] = {}
+        self._run_searches: dict[int, CudaGraphRunner[tuple[Tensor, Tensor]]] = {}
 
+    @torch.no_grad()
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
         return self._network.embed(as_tensors(items, self._device)).cpu().numpy()
 
-    def set_items(self, rows: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
-        features, places = as_tensors(items, self._device), torch.as_tensor(rows, device=self._device)
-        vectors = self._network.embed(features)
-        self._vectors[places], self._halves[places] = vectors, vectors.to(self._halves.dtype)
-        self._categories[places], self._ranks[places] = features.category, features.rank
-        self._longest = max(self._longest, float(vectors.norm(dim=1).max()))
+    def set_items(self, rows: np.ndarray, vectors: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
+        indices, moved, categories, percentiles = (
+            torch.as_tensor(each, device=self._device)
+            for each in (rows, vectors, items.category, items.percentile)
+        )
+        self._vectors[indices], self._halves[indices] = moved, moved.to(self._halves.dtype)
+        self._categories[indices], self._percentiles[indices] = categories, percentiles
+        self._longest = max(self._longest, float(moved.norm(dim=1).max()))
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._vectors[torch.as_tensor(rows, device=self._device)].cpu().numpy()
@@ -78,10 +93,13 @@ class TorchEngine:
     def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
         """It scans every item, whatever the sessions."""
 
+    @torch.no_grad()
     def _encode(self, keys: Tensor, *items: Tensor) -> Encoding[Tensor]:
-        return self._network(keys, ItemFeatures(*items), fixed_shapes=True)
+        return self._network(keys, ItemFeatures(*items), fixed_shapes=self._fixed_shapes)
 
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
+        if not self._fixed_shapes:
+            return Encoding(*_arrays(self._run_encode(*map(torch.from_numpy, (keys, *items))), len(keys)))
         count, length = keys.shape
         shape = _bucket(count), min(_bucket(length, 4), self._max_clicks)
         padded_keys = _padded(keys, *shape, fill=-1)
@@ -90,7 +108,7 @@ class TorchEngine:
         encoding = Encoding(*_arrays(self._run_encode(padded_keys, *padded_items), count))
         return encoding._replace(bonus=encoding.bonus[:, :length], attention=encoding.attention[:, :length])
 
-    def _shortlist(self, size: int, vectors: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
+    def _search(self, size: int, vectors: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
         products = torch.addmm(penalties, vectors.to(self._halves.dtype), self._halves.T)
         # The best items all lie in the best blocks, and `topk` is far slower than a maximum.
         blocks = products.shape[1] // BLOCK
@@ -108,39 +126,44 @@ class TorchEngine:
     def search(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        if size not in self._run_shortlists:
-            self._run_shortlists[size] = CudaGraphRunner(partial(self._shortlist, size), self._device)
+        if size not in self._run_searches:
+            self._run_searches[size] = CudaGraphRunner(partial(self._search, size), self._device)
         alike: defaultdict[Eligible, list[int]] = defaultdict(list)
         for index, allowed in enumerate(eligible):
             alike[allowed].append(index)
         rows, lowest = np.zeros((len(vectors), size), np.int64), np.zeros(len(vectors))
-        at_once = _bucket(MAX_PRODUCTS // len(self._halves) + 1) // 2
+        at_once = max(
+            MIN_SEARCHED_AT_ONCE, _bucket(MAX_PRODUCTS[self._device.type] // len(self._halves) + 1) // 2
+        )
         for allowed, indexes in alike.items():
             for first in range(0, len(indexes), at_once):
                 some = indexes[first : first + at_once]
                 sessions = _padded(vectors[some], _bucket(len(some)))
-                found = self._run_shortlists[size](sessions, self._penalty(allowed))
+                found = self._run_searches[size](sessions, self._penalty(allowed))
                 rows[some], lowest[some] = _arrays(found, len(some))
         return rows, lowest + HALF_PRECISION_ERROR * self._longest * np.linalg.norm(vectors, axis=1)
 
-    def _score(
-        self, rows: Tensor, places: Tensor, price_weights: Tensor, *encoding: Tensor
-    ) -> Scores[Tensor]:
-        candidates = Candidates(self._vectors[rows], self._categories[rows], self._ranks[rows])
-        return self._network.head(Encoding(*encoding), candidates, places, price_weights)
+    @torch.no_grad()
+    def _score(self, rows: Tensor, repeats: Tensor, *encoding: Tensor) -> Scores[Tensor]:
+        columns = self._vectors, self._categories, self._percentiles
+        found = (column.index_select(0, rows.flatten()).unflatten(0, rows.shape) for column in columns)
+        return self._network.head(Encoding(*encoding), CandidateFeatures(*found), repeats)
 
     def score(
-        self, encoding: Encoding[np.ndarray], rows: np.ndarray, places: np.ndarray, price_weights: np.ndarray
+        self, encoding: Encoding[np.ndarray], rows: np.ndarray, repeats: np.ndarray
     ) -> Scores[np.ndarray]:
         count, width = rows.shape
-        sessions, bonuses = _bucket(count), self._max_clicks + NEIGHBOURS
-        widened = {
-            name: resized(getattr(encoding, name), (count, bonuses)) for name in ("bonus", "attention")
-        }
+        if not self._fixed_shapes:
+            return Scores(
+                *_arrays(self._run_score(*map(torch.from_numpy, (rows, repeats, *encoding))), count)
+            )
+        sessions, shape = _bucket(count), (count, self._max_clicks)
+        widened = encoding._replace(
+            bonus=resized(encoding.bonus, shape), attention=resized(encoding.attention, shape)
+        )
         scores = self._run_score(
             _padded(rows, sessions, _bucket(width, 256)),
-            _padded(places, sessions, bonuses, fill=-1),
-            _padded(price_weights, sessions),
-            *(_padded(part, sessions) for part in encoding._replace(**widened)),
+            _padded(repeats, sessions, self._max_clicks, fill=-1),
+            *(_padded(part, sessions) for part in widened),
         )
         return Scores(*_arrays((part[:, :width] for part in scores), count))

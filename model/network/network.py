@@ -1,4 +1,4 @@
-"""The three parts of a model, put together. The table of items' own vectors is an input, not a part."""
+"""The three parts of a model, put together. The table of ID embeddings is an input, not a part."""
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +27,7 @@ class Network(nn.Module):
         is_default = config.architecture == "default"
         self.embed: nn.Module = FeatureEmbedding(config, categories) if is_default else IdEmbedding()
         self.encoder: nn.Module = Encoder(config, categories)
+        # Stored weights know it by this name.
         self.head = Scorer(config.price and config.price_fit, config.price_emphasis)
 
     def forward(

@@ -71,7 +71,6 @@ class RepeatBonus(nn.Module):
     def __init__(self, config: ModelConfig, summary_width: int) -> None:
         super().__init__()
         self.click = nn.Linear(config.state_width, config.width, bias=False)
-        self.shift = config.repeat_shift
         self.session = nn.Linear(summary_width, config.width)
         self.ages = table(config.max_clicks, config.width, AGE_DEVIATION)
         self.visits = table(config.max_clicks + 1, config.width, AGE_DEVIATION)
@@ -83,6 +82,4 @@ class RepeatBonus(nn.Module):
         visits = clicks.pick(graphs.visits.index_select(0, prefixes.rows))
         history = look_up(self.ages, clicks.pick(prefixes.ages)) + look_up(self.visits, visits)
         bonus = self.SCALE * self.logit(tanh(match + history.to(match.dtype))).float()
-        # Training sessions are partly known by heart, which makes their new items look too easy to guess.
-        bonus = bonus if self.training else bonus + self.shift
         return clicks.spread(bonus, 0.0) * graphs.is_latest.index_select(0, prefixes.rows)

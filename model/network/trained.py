@@ -1,35 +1,82 @@
-"""A model in PyTorch form: the network, and the table of the items' own vectors."""
+"""A model in memory, with its network in PyTorch form: what training builds, and what a bundle is written from."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
-from torch import Tensor
 
-from ..bundle import WEIGHTS_FILE, Bundle
+from ...common.row_files import whole
+from ...data.catalogue import Catalogue
+from ...data.edits import Edits
+from ...data.items import ItemTable
+from ..bundle import Bundle
+from ..config import ModelConfig
+from ..contexts.stored import Contexts
 from ..features import ItemFeatures
-from ..vocabulary import Catalogue
+from ..ranking.pipeline import Pipeline
+from ..vocabulary import Vocabulary
+from .engine import TorchEngine, load_network
 from .network import Network
+
+
+class TrainingItems:
+    """The items that a model is trained with, and what follows from them alone."""
+
+    def __init__(self, table: ItemTable) -> None:
+        self.table = table
+        self.vocabulary = Vocabulary(table.column("category"), table.column("price"))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def packed(self) -> Edits:
+        return Edits.of_table(self.table)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.packed)
+
+    def features(self, id_embeddings: NDArray[np.float32]) -> ItemFeatures[np.ndarray]:
+        return self.vocabulary.features(
+            id_embeddings, self.table.column("category"), self.table.column("price")
+        )
 
 
 @dataclass(frozen=True)
 class TrainedModel:
     network: Network
-    catalogue: Catalogue
-    own: NDArray[np.float32]
-    popularity: NDArray[np.float32]
-    neighbours: np.ndarray  # the table of neighbours.py
+    items: TrainingItems
+    id_embeddings: NDArray[np.float32]
+    tables: Mapping[str, np.ndarray] = field(default_factory=dict)  # what the signals counted
+    weights: Mapping[str, float] = field(default_factory=dict)  # the head's, by signal name
+    contexts: Contexts = field(default_factory=Contexts.empty)
 
     @classmethod
     def load(cls, bundle: Bundle) -> "TrainedModel":
-        network = Network(bundle.manifest.model, len(bundle.catalogue.category_names))
-        network.load_state_dict(load_file(bundle.path / WEIGHTS_FILE))
-        return cls(
-            network.eval(), bundle.catalogue, bundle.id_embeddings(), bundle.popularity(), bundle.neighbours()
-        )
+        tables = {name: whole(table) for name, table in bundle.tables.items()}
+        items = TrainingItems(bundle.items)
+        return cls(load_network(bundle), items, whole(bundle.id_embeddings), tables, bundle.weights)
 
+    @property
+    def config(self) -> ModelConfig:
+        return self.network.config
 
-def as_tensors(items: ItemFeatures[np.ndarray], device: torch.device | str = "cpu") -> ItemFeatures[Tensor]:
-    return ItemFeatures(*(torch.as_tensor(feature, device=device) for feature in items))
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.items.vocabulary
+
+    @property
+    def is_trained(self) -> NDArray[np.bool_]:
+        """Whether each item has an ID embedding."""
+        return np.asarray(self.id_embeddings.any(axis=1))
+
+    def features(self) -> ItemFeatures[np.ndarray]:
+        return self.items.features(self.id_embeddings)
+
+    def pipeline(self, edits: Iterable[Edits] = ()) -> Pipeline:
+        """The model as it would serve its items, with these edits over them."""
+        catalogue = Catalogue(self.items.packed, edits) if edits else self.items.catalogue
+        return Pipeline(self, TorchEngine(self.network), catalogue)

@@ -1,72 +1,83 @@
-"""What the model makes of a session, in terms that a person can read."""
+"""What the model makes of a session, in terms that a person can read: intent, price tolerance and contexts."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
-from ...data.catalogue import LiveCatalogue
-from ...service.stores.clicks import Click
-from .session_input import as_shown
+from ...data.events import Event
+from ..contexts.steps import lengths_of
+from ..vocabulary import Vocabulary
+from .batch import Query
+from .explanations import MAX_NAMED_PATTERNS, describe_pattern
+from .pipeline import Pipeline
+from .request import Options, RankingRequest
+from .signals.contexts import PatternEvidence
+from .strategies import NETWORK, PATTERNS
 
-MAX_REASONS = 3
 MAX_INTENTS = 5
-# A session's price range is its tolerance, give or take this much price rank.
-RANGE_IN_RANK = 0.15
+INTENT_OPTIONS, CONTEXT_OPTIONS = Options(k=200, exclude_seen="none"), Options(exclude_seen="all")
+# A session's price range is its tolerance, give or take this much in percentile.
+PERCENTILE_MARGIN = 0.15
 
 
-def click_record(click: Click, catalogue: LiveCatalogue) -> dict[str, Any]:
-    category, price = as_shown(click, catalogue)
-    return {
-        "item_id": click.item_id,
-        "type": click.type,
-        "timestamp": datetime.fromtimestamp(click.time, UTC),
-        "known_item": click.item_id in catalogue.rows,
-        "category": category,
-        "price": price,
-    }
-
-
-def reasons(clicked: list[str], pulls: np.ndarray, attention: np.ndarray) -> list[list[dict[str, Any]]]:
-    """The clicks that count most for each item. `pulls` is `[items, clicks]` of what each adds to a score."""
-    item_ids, nodes = np.unique(np.array(clicked, object), return_inverse=True)
-    pulls = (pulls @ np.eye(len(item_ids))[nodes]).clip(min=0)
-    # Where no click pulls towards an item, it owes its place to the session as a whole.
-    pulls[~pulls.any(axis=1)] = np.bincount(nodes, attention)
-    shares = (pulls / pulls.sum(axis=1, keepdims=True)).round(3)
-    strongest = np.argsort(-shares, axis=1, kind="stable")[:, :MAX_REASONS]
-    return [
-        [{"item_id": item_ids[node], "weight": weights[node]} for node in best if weights[node] > 0]
-        for best, weights in zip(strongest.tolist(), shares.tolist(), strict=True)
-    ]
-
-
-def intent(picks: Sequence[tuple[int, float, float]], catalogue: LiveCatalogue) -> list[dict[str, Any]]:
+def _intent(query: Query) -> list[dict[str, Any]]:
     """The likeliest categories of the next click, from the softmax over the best items."""
-    probabilities: Counter[str | None] = Counter()
-    for row, score, _ in picks:
-        probabilities[catalogue.columns["category"][row]] += np.exp(score - picks[0][1]).item()
+    picks, probabilities = query.rules.picks, Counter[str | None]()
+    categories = query.index.catalogue.values("category", np.array([row for row, _, _ in picks], np.intp))
+    for category, (_, score, _) in zip(categories, picks, strict=True):
+        probabilities[category] += np.exp(score - picks[0][1]).item()
     total = probabilities.total()
-    shares = ((name, round(chance / total, 3)) for name, chance in probabilities.most_common(MAX_INTENTS))
+    shares = ((name, round(each / total, 3)) for name, each in probabilities.most_common(MAX_INTENTS))
     return [{"category": name, "share": share} for name, share in shares if share]
 
 
-def price_tolerance(
-    tolerance: np.ndarray, visited: np.ndarray, catalogue: LiveCatalogue
+def _price_tolerance(
+    tolerance: np.ndarray, visited: np.ndarray, vocabulary: Vocabulary
 ) -> list[dict[str, Any]]:
     """One session's tolerance in each category where it has a priced click, in money."""
-    scale, names = catalogue.trained.scale, catalogue.trained.category_names
+    price_at = vocabulary.scale.price_at
     return [
         {
-            "category": names[number],
-            "price": round(scale.price_at(number, rank), 2),
-            "min_price": round(scale.price_at(number, rank - RANGE_IN_RANK), 2),
-            "max_price": round(scale.price_at(number, rank + RANGE_IN_RANK), 2),
-            "price_rank": round(rank, 3),
+            "category": vocabulary.category_names[number],
+            "price": round(price_at(number, percentile), 2),
+            "min_price": round(price_at(number, percentile - PERCENTILE_MARGIN), 2),
+            "max_price": round(price_at(number, percentile + PERCENTILE_MARGIN), 2),
+            "price_rank": round(percentile, 3),
         }
-        for number, rank in zip(
+        for number, percentile in zip(
             np.flatnonzero(visited).tolist(), tolerance[visited > 0].tolist(), strict=True
         )
     ]
+
+
+def _contexts(pipeline: Pipeline, events: Sequence[Event]) -> list[dict[str, Any]]:
+    """The patterns that a session has begun, then the longest and heaviest of those that it holds whole."""
+    batch = pipeline.batch([RankingRequest(CONTEXT_OPTIONS, events)])
+    pipeline.fill(PATTERNS, batch)
+    (query,), steps = batch.queries, pipeline.index.model.contexts.patterns.steps
+    matches, _ = pipeline.component(PatternEvidence).matched(query)
+    lengths = dict(zip(matches, lengths_of(steps[list(matches)]).tolist(), strict=True))
+    whole = sorted((each for each in matches if lengths[each] > 1), key=lambda each: (-lengths[each], each))
+    completed = (describe_pattern(pipeline.index, pattern, None) for pattern in whole[:MAX_NAMED_PATTERNS])
+    return [*query.details["contexts"], *completed]
+
+
+def session_insights(pipeline: Pipeline, events: Sequence[Event]) -> dict[str, Any]:
+    """`trail` has the clicks that the network reads."""
+    batch = pipeline.batch([RankingRequest(INTENT_OPTIONS, events)])
+    (query,), tolerance = batch.queries, []
+    if query.input.is_placed:
+        pipeline.fill(NETWORK, batch)
+    if query.input.rows:
+        encoding = batch.encoding
+        tolerance = _price_tolerance(
+            encoding.tolerance[0], encoding.visited[0], pipeline.index.model.vocabulary
+        )
+    return {
+        "trail": query.input.item_ids,
+        "intent": _intent(query),
+        "price_tolerance": tolerance,
+        "contexts": _contexts(pipeline, events),
+    }

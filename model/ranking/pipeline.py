@@ -1,95 +1,202 @@
-"""The top of the model's ranking, without running the scoring head on the whole catalogue.
+"""The ranking pipeline: sources name candidates, signals describe them, a head scores them and rules pick.
 
-Beyond the few items that have a bonus, a score is an inner product plus a `price_fit` of 0 at best. So
-whatever scores above the inner products that a shortlist left out is in its exact place. Where that does not
-fill a reply, the shortlist grows. An engine that reads only some clusters of items can miss a rare one.
+The service, `pasbr evaluate` and the gate all run this. A candidate that scores above the upper bound on what the
+sources left out is in its exact place. Where those do not fill a reply, the sources are asked for more.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ...common.arrays import along_rows
+from ...data.catalogue import Catalogue
+from ...data.edits import Edits
+from ...data.events import views
+from ...data.filters import Filter
+from ...data.merging import ROWS_AT_ONCE
 from ..engines.protocol import FIRST_CANDIDATES, Engine
-from ..features import Encoding
-from .rules import Selection, rounded
+from ..features import Scores
+from .batch import Batch, Query
+from .components import Candidates, Component, ItemSignal, Source, SparseSignal
+from .head import Columns, Head
+from .item_index import ItemIndex, Model
+from .request import Options, RankingRequest
+from .strategies import NETWORK, STRATEGIES, Stage
+
+AnyComponent = TypeVar("AnyComponent", bound=Component)
 
 GROWTH = 4
 CANDIDATES_AT_ONCE = 2**16
+TRIAL_SESSIONS = 256
+WARM_UP_ROUNDS = 4  # on a GPU, the last one captures the CUDA graphs of a lone request
 
 
-class Ranker:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+class Scored(NamedTuple):
+    """A stage's candidates. Arrays are `[queries, candidates]`, and a row of -1 scores minus infinity."""
 
-    def fill(
-        self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], favoured: np.ndarray
-    ) -> None:
-        """`favoured` has the item of each of the encoding's bonuses, or -1."""
-        waiting, size = list(range(len(selections))), FIRST_CANDIDATES
+    rows: np.ndarray
+    signals: Columns
+    scores: Scores[np.ndarray]
+    upper_bounds: np.ndarray  # [queries]
+    has_more: np.ndarray  # [queries]
+
+
+def _rounded(scores: np.ndarray) -> list[Any]:
+    """As replies give them. Adding zero turns -0.0 into 0.0."""
+    return (scores.astype(np.float64).round(4) + 0.0).tolist()
+
+
+def _union(sources: Sequence[Source], found: Sequence[Candidates]) -> tuple[np.ndarray, Columns]:
+    """The sources' rows side by side, with -1 for a repeat, and the columns of the sparse signals among them."""
+    rows = np.concatenate([each.rows for each in found], axis=1)
+    columns, start = {}, 0
+    for source, candidates in zip(sources, found, strict=True):
+        own = slice(start, start + candidates.rows.shape[1])
+        is_same = rows[:, :start, None] == candidates.rows[:, None, :] if start else None
+        if isinstance(source, SparseSignal) and candidates.values is not None:
+            column = columns[source.name] = np.zeros(rows.shape, candidates.values.dtype)
+            column[:, own] = candidates.values
+            if is_same is not None:
+                column[:, :start] = (is_same @ candidates.values[:, :, None])[:, :, 0]
+        if is_same is not None:
+            rows[:, own][is_same.any(axis=1)] = -1
+        start = own.stop
+    return rows, columns
+
+
+class Pipeline:
+    def __init__(self, model: Model, engine: Engine, catalogue: Catalogue) -> None:
+        self.catalogue, self.index = catalogue, ItemIndex(model, engine, catalogue)
+        self._components: dict[type, Any] = {}
+        self._stages: dict[int, tuple[list[Source], Head]] = {}
+        for stage in (stage for stages in STRATEGIES.values() for stage in stages):
+            self._stages[id(stage)] = self._build(stage)
+        self._refresh(np.arange(len(catalogue)))
+
+    def component(self, kind: type[AnyComponent]) -> AnyComponent:
+        if kind not in self._components:
+            self._components[kind] = kind(self.index)
+        return self._components[kind]
+
+    def _build(self, stage: Stage) -> tuple[list[Source], Head]:
+        """A model that was trained before a signal existed goes without it."""
+        fitted = self.index.model.weights
+        weights = {
+            self.component(kind): fitted[kind.name] if weight is None else weight
+            for kind, weight in stage.weights.items()
+            if weight is not None or kind.name in fitted
+        }
+        sparse = [signal for signal in weights if isinstance(signal, SparseSignal)]
+        head = Head(weights, stage.price_fit and self.component(stage.price_fit))
+        return [*sparse, *map(self.component, stage.sources)], head
+
+    def _refresh(self, changed: np.ndarray) -> None:
+        for first in range(0, len(changed), ROWS_AT_ONCE):
+            rows = changed[first : first + ROWS_AT_ONCE]
+            for component in self._components.values():
+                if isinstance(component, ItemSignal):
+                    component.refresh(rows)
+            self.index.refresh(rows, self._stages[id(NETWORK)][1].item_bias(rows))
+
+    def apply(self, edits: Edits, part: slice = slice(None)) -> None:
+        """Merge edits into the catalogue, and follow what they change."""
+        self._refresh(self.catalogue.apply(edits, part))
+
+    def warm_up(self) -> None:
+        """Tune the search and run every graph, so that no visitor waits for that."""
+        catalogue, placed = self.catalogue, np.flatnonzero(self.index.is_placed & self.catalogue.known)
+        if len(placed):
+            # One to three unrelated clicks, which are harder to search for than real sessions.
+            drawn = np.random.default_rng(0).choice(placed, (TRIAL_SESSIONS, 3)).tolist()
+            sessions = (views(map(catalogue.id, rows[: 1 + number % 3])) for number, rows in enumerate(drawn))
+            trial = self.batch([RankingRequest(Options(), events) for events in sessions])
+            self.index.tune(trial.encoding, catalogue.eligible(Filter()))
+        events = views(map(catalogue.id, placed[:3].tolist()))
+        for _ in range(WARM_UP_ROUNDS):
+            self.recommend([RankingRequest(Options(strategy=name), events) for name in STRATEGIES])
+
+    def batch(self, requests: Sequence[RankingRequest]) -> Batch:
+        return Batch([Query(request, self.index) for request in requests], self.index)
+
+    def recommend(self, requests: Sequence[RankingRequest]) -> list[Query]:
+        queries: list[Query] = []
+        by_strategy: defaultdict[str, list[Query]] = defaultdict(list)
+        for request in requests:
+            name = request.options.strategy
+            queries.append(query := Query(request, self.index, reads_session=name != "popular"))
+            by_strategy["context" if request.options.context else name].append(query)
+        for name, waiting in by_strategy.items():
+            for stage in STRATEGIES[name]:
+                if chosen := [query for query in waiting if stage.applies(query)]:
+                    self.fill(stage, Batch(chosen, self.index))
+                    done = set(chosen) if stage.is_last else ()
+                    waiting = [query for query in waiting if query.rules.missing and query not in done]
+            for query in waiting:
+                query.strategy = query.strategy or name
+        return queries
+
+    def fill(self, stage: Stage, batch: Batch) -> None:
+        """Give each query the best of the stage's items that its rules allow."""
+        rules = [query.rules for query in batch.queries]
+        earlier = [len(each.picks) for each in rules]
+        waiting, size = list(range(len(batch))), FIRST_CANDIDATES
         while waiting:
-            ready = [index for index in waiting if 2 * selections[index].missing <= size]
-            waiting = [index for index in waiting if 2 * selections[index].missing > size]
+            ready = [number for number in waiting if 2 * rules[number].missing <= size]
+            waiting = [number for number in waiting if 2 * rules[number].missing > size]
             at_once = max(1, CANDIDATES_AT_ONCE // size)
             for first in range(0, len(ready), at_once):
-                some = ready[first : first + at_once]
-                part = (
-                    encoding if len(some) == len(selections) else Encoding(*(each[some] for each in encoding))
-                )
-                has_more = self._round([selections[index] for index in some], part, favoured[some], size)
-                for index, more in zip(some, has_more, strict=True):
-                    if more and selections[index].missing:
-                        selections[index].narrow()
-                        waiting.append(index)
+                numbers = ready[first : first + at_once]
+                some = batch.select(numbers)
+                scored = self.score(stage, some, size)
+                self._pick(some, scored)
+                for number, has_more in zip(numbers, scored.has_more.tolist(), strict=True):
+                    if has_more and rules[number].missing:
+                        rules[number].narrow()
+                        waiting.append(number)
             waiting.sort()
             size *= GROWTH
 
-    def _shortlists(
-        self, selections: Sequence[Selection], vectors: np.ndarray, size: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows, padded with -1, and the ceiling on what they leave out."""
-        eligible = [selection.eligible for selection in selections]
-        wide = [index for index, allowed in enumerate(eligible) if allowed.count > size]
-        if len(wide) == len(eligible):
-            return self._engine.search(vectors, eligible, size)
-        width = size if wide else max(allowed.count for allowed in eligible)
-        rows, upper_bounds = np.full((len(eligible), width), -1), np.full(len(eligible), -np.inf)
-        for index, allowed in enumerate(eligible):
-            if allowed.count <= size:
-                rows[index, : allowed.count] = allowed.rows
-        if wide:
-            rows[wide], upper_bounds[wide] = self._engine.search(
-                vectors[wide], [eligible[i] for i in wide], size
-            )
-        return rows, upper_bounds
+        for query, count in zip(batch.queries, earlier, strict=True):
+            picks = query.rules.picks
+            if not count and (picks or stage.is_last):
+                query.strategy = stage.strategy
+            elif 0 < count < len(picks):
+                # Each stage has a scale of its own, and a reply's scores must still fall.
+                shift = picks[count - 1][1] - 1 - picks[count][1]
+                picks[count:] = [(row, round(score + shift, 4), fit) for row, score, fit in picks[count:]]
+        if stage.explain:
+            stage.explain(self, batch)
 
-    def _round(
-        self, selections: Sequence[Selection], encoding: Encoding[np.ndarray], favoured: np.ndarray, size: int
-    ) -> list[bool]:
-        """Offer each selection what is certain, and say whether it has eligible items left."""
-        listed, upper_bounds = self._shortlists(selections, encoding.vector, size)
-        # In order, so that equal scores come out the same way in any batch.
-        listed = np.sort(listed, axis=1)
-        is_favoured = (listed[:, None, :] == favoured[:, :, None]).any(axis=1)
-        is_allowed = np.array(
-            [each.eligible.mask[rows] for each, rows in zip(selections, favoured, strict=True)]
-        )
-        rows = np.concatenate([np.where(is_allowed, favoured, -1), np.where(is_favoured, -1, listed)], 1)
-        places = np.where(favoured >= 0, np.arange(favoured.shape[1]), -1)
-        weights = np.array([selection.price_weight for selection in selections], np.float32)
-        scores = self._engine.score(encoding, np.maximum(rows, 0), places, weights)
+    def score(self, stage: Stage, batch: Batch, size: int = FIRST_CANDIDATES) -> Scored:
+        """One round of sources, signals and the head. Training fits the head's weights on this."""
+        sources, head = self._stages[id(stage)]
+        found = [source.candidates(batch, head, size) for source in sources]
+        rows, known = _union(sources, found)
+        rows = batch.only_eligible(rows)
+        signals = head.signals(batch, rows, known)
+        total, price_fit = head.score(batch, signals)
+        bounds, has_more = np.full(len(batch), -np.inf), np.zeros(len(batch), bool)
+        for each in found:
+            if each.upper_bounds is not None:
+                bounds = np.maximum(bounds, each.upper_bounds)
+            if each.has_more is not None:
+                has_more |= each.has_more
+        return Scored(rows, signals, Scores(np.where(rows >= 0, total, -np.inf), price_fit), bounds, has_more)
 
-        total = np.where(rows >= 0, scores.total, -np.inf)
-        certain = (total > upper_bounds[:, None]).sum(axis=1).tolist()
+    def _pick(self, batch: Batch, scored: Scored) -> None:
+        """Hand the rules the candidates whose place is certain, best first."""
+        rules, total = [query.rules for query in batch.queries], scored.scores.total
+        certain = (total > scored.upper_bounds[:, None]).sum(axis=1).tolist()
         order = np.argsort(-total, axis=1, kind="stable")
         # Most replies are full after their first few candidates, and the rest need not become Python values.
-        usual = max(selection.missing for selection in selections) + 8
+        usual = max(each.missing for each in rules) + 8
         for start, end in ((0, usual), (usual, None)):
-            if any(each.missing and count > start for each, count in zip(selections, certain, strict=True)):
+            if any(each.missing and count > start for each, count in zip(rules, certain, strict=True)):
                 columns = order[:, start:end]
-                parts = (rounded(along_rows(part, columns)) for part in (total, scores.price_fit))
-                lists = zip(selections, certain, along_rows(rows, columns).tolist(), *parts, strict=True)
-                for selection, count, best, totals, fits in lists:
-                    if selection.missing:
-                        selection.offer(zip(best[: max(0, count - start)], totals, fits, strict=False))
-        return np.isfinite(upper_bounds).tolist()
+                parts = (_rounded(along_rows(part, columns)) for part in scored.scores)
+                lists = zip(rules, certain, along_rows(scored.rows, columns).tolist(), *parts, strict=True)
+                for each, count, rows, scores, fits in lists:
+                    if each.missing:
+                        each.take(zip(rows[: max(0, count - start)], scores, fits, strict=False))

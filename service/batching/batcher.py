@@ -7,12 +7,13 @@ writes can often still be read.
 import asyncio
 from collections.abc import Callable, Sequence
 
+from ...data.events import parse_session
 from ..errors import OverloadedError, StoreUnavailableError
 from ..experiments.impressions import ImpressionCounter
 from ..experiments.split import Split
 from ..observability import metrics
-from ..recommender import Question, Recommender
-from ..stores.clicks import NewClick, parse_session
+from ..recommender import Recommender, ShopperRequest
+from ..stores.clicks import NewClick
 from ..stores.countdown import Countdown
 from ..stores.protocol import Appended, ClicksRefusedError, Store
 from .breaker import Breaker
@@ -29,7 +30,7 @@ def _not_stored(cause: str) -> StoreUnavailableError:
 def _give_session(job: Job, session: bytes) -> None:
     if job.question:
         try:
-            job.question.clicks = parse_session(session)
+            job.question.events = parse_session(session)
         except (ValueError, TypeError) as error:  # a damaged session must not fail the others
             job.error = error
 
@@ -52,7 +53,7 @@ class Batcher:
         self._late_read: asyncio.Task[None] | None = None
         self._waiting_bytes = 0
 
-    async def submit(self, click: NewClick | None, question: Question | None, size: int) -> Job:
+    async def submit(self, click: NewClick | None, question: ShopperRequest | None, size: int) -> Job:
         """`size` is the memory that the request holds while it waits, in bytes."""
         if size > LARGE_REQUEST_BYTES and self._waiting_bytes >= MAX_WAITING_BYTES:
             raise OverloadedError("Too many large requests are waiting.")
@@ -130,7 +131,7 @@ class Batcher:
 
     def _answer(self, recommender: Recommender, jobs: Sequence[Job]) -> None:
         try:
-            replies = recommender.answer([job.question for job in jobs if job.question])
+            replies = recommender.recommend([job.question for job in jobs if job.question])
         except Exception as error:
             if len(jobs) == 1:
                 jobs[0].error = error

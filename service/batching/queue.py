@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import OverloadedError
 from ..observability import metrics
-from ..recommender import Question
+from ..recommender import ShopperRequest
 from ..stores.clicks import NewClick
 from ..stores.protocol import Appended
 
@@ -24,7 +24,7 @@ class Job:
     """A click to store, a question to answer, or both; and, once it is done, what came of them."""
 
     click: NewClick | None
-    question: Question | None
+    question: ShopperRequest | None
     done: asyncio.Future[None]
     appended: Appended | None = None
     reply: dict[str, Any] | None = None

@@ -1,41 +1,42 @@
 """The catalogue as the page shows it: all of it to the operator, and the synthetic shop to a demo's visitor."""
 
-from collections import Counter
+import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...data.catalogue import LiveCatalogue
-from ...data.items import ItemTable
+from ...data.catalogue import Catalogue
+from ...data.edits import ID
+from ...data.events import views
+from ...data.items import FIELDS, ItemTable
 from ...home.registry import Home
 from ...model.bundle import Bundle
-from ...model.ranking.session_input import Trail
+from ...model.contexts.outline import outline
+from ...model.ranking.insights import session_insights
+from ...model.ranking.signals.popularity import Popularity
 from ..recommender import Recommender
-from ..stores.clicks import Click
+from .search import matching
 
 MAX_LISTED_NAMES = 200
 MAX_PRICE_MARKS = 60
+COMMUNITIES, PATTERNS = 12, 3
 # An item with other values in these than the demo gave it may be a real shop's, under the same id.
-IDENTITY = ("title", "category", "image", "url", "group", "tags")
+IDENTITY = [name for name, field in FIELDS.items() if field.kind not in ("price", "flag")]
 
 
-def _generated_items(recommender: Recommender, home: Home) -> ItemTable | None:
-    """The demo's catalogue as it was generated. Retraining keeps its rows, but takes in the shop's edits."""
-    manifest = recommender.manifest
-    if not manifest.demo:
+def _generated_items(live: Bundle, home: Home) -> ItemTable | None:
+    """The demo's catalogue as it was generated. Retraining takes in the shop's edits."""
+    lineage = live.manifest.lineage
+    if not live.manifest.demo:
         return None
-    if not (manifest.lineage and manifest.lineage.parent):
-        return recommender.catalogue.trained.items
+    if not (lineage and lineage.parent):
+        return live.items
     for first in home.manifests():
-        if (
-            first.demo
-            and first.lineage
-            and not first.lineage.parent
-            and first.lineage.log == manifest.lineage.log
-        ):
-            return Bundle(home.models / first.version, first).catalogue.items
+        if first.demo and first.lineage and not first.lineage.parent and first.lineage.log == lineage.log:
+            return Bundle(home.models / first.version, first).items
     return None  # it was pruned
 
 
@@ -46,23 +47,23 @@ class Storefront:
 
     @classmethod
     def whole(cls, recommender: Recommender) -> "Storefront":
-        catalogue = recommender.catalogue
-        return cls(recommender, np.arange(len(catalogue.offered)) < len(catalogue.ids))
+        return cls(recommender, recommender.catalogue.known)
 
     @classmethod
     def synthetic(cls, recommender: Recommender, home: Home) -> "Storefront | None":
         """A shop may load its own catalogue while a demo model is still live. None of that is visible."""
-        catalogue, items = recommender.catalogue, _generated_items(recommender, home)
+        catalogue, items = recommender.catalogue, _generated_items(recommender.bundle, home)
         if items is None:
             return None
-        visible = catalogue.offered & (np.arange(len(catalogue.offered)) < len(items))
+        rows, visible = catalogue.rows(items.ids), np.zeros(catalogue.capacity, bool)
+        visible[rows] = catalogue.offered[rows]
         for field in IDENTITY:
-            pairs = zip(items.column(field), catalogue.columns[field], strict=False)
-            visible[: len(items)] &= [trained == live for trained, live in pairs]
+            pairs = zip(items.column(field), catalogue.values(field, rows), strict=True)
+            visible[rows] &= [(trained or None) == (live or None) for trained, live in pairs]
         return cls(recommender, visible)
 
     @property
-    def _catalogue(self) -> LiveCatalogue:
+    def _catalogue(self) -> Catalogue:
         return self.recommender.catalogue
 
     def _rows(self, categories: Sequence[Any] = ()) -> np.ndarray:
@@ -73,49 +74,40 @@ class Storefront:
         return np.flatnonzero(mask)
 
     def _shows(self, item_id: str) -> bool:
-        return item_id in self._catalogue.rows and bool(self.visible[self._catalogue.rows[item_id]])
+        return bool(self.visible[self._catalogue.row(item_id)])
 
     def outline(self) -> dict[str, Any]:
-        rows, columns = self._rows(), self._catalogue.columns
-        is_priced = ~np.isnan(self._catalogue.prices[rows])
-        categories = Counter(filter(None, map(columns["category"].__getitem__, rows.tolist())))
-        tags = Counter(tag for row in rows.tolist() for tag in columns["tags"][row])
+        catalogue, rows = self._catalogue, self._rows()
         return {
             "items": len(rows),
-            "has_prices": bool(is_priced.any()),
-            "categories": [name for name, _ in categories.most_common(MAX_LISTED_NAMES)],
-            "tags": [name for name, _ in tags.most_common(MAX_LISTED_NAMES)],
+            "has_prices": not np.isnan(catalogue.prices[rows]).all(),
+            "categories": [
+                name for name, _ in catalogue.categories.counts(rows).most_common(MAX_LISTED_NAMES)
+            ],
+            "tags": [name for name, _ in catalogue.tags.tag_counts(rows).most_common(MAX_LISTED_NAMES)],
         }
 
-    def search(self, words: str, categories: Sequence[str], offset: int, limit: int) -> dict[str, Any]:
+    async def search(self, words: str, categories: Sequence[str], offset: int, limit: int) -> dict[str, Any]:
         """The items whose id, title and category hold all the words between them, the most popular first."""
-        catalogue, rows = self._catalogue, self._rows(categories)
-        ids, titles, names = catalogue.ids, catalogue.columns["title"], catalogue.columns["category"]
-        found = rows[np.argsort(-catalogue.popularity[rows], kind="stable")].tolist()
-        for word in set(words.casefold().split()):
-            found = [
-                row
-                for row in found
-                if word in f"{ids[row]} {titles[row] or ''} {names[row] or ''}".casefold()
-            ]
-        return {
-            "total": len(found),
-            "items": [catalogue.record(row) for row in found[offset : offset + limit]],
-        }
+        rows = await matching(
+            self._catalogue, self._rows(categories), words.split(), (ID, "title", "category")
+        )
+        popularity = self.recommender.pipeline.component(Popularity).column
+        page = rows[np.argsort(-popularity[rows], kind="stable")][offset : offset + limit]
+        return {"total": len(rows), "items": self._catalogue.records(page)}
 
     def _price_marks(self, category: str | None) -> list[float]:
-        """Evenly spaced in rank, from the category's lowest price to its highest."""
+        """Evenly spaced in percentile, from the category's lowest price to its highest."""
         prices = self._catalogue.prices[self._rows([category])]
         prices = np.sort(prices[~np.isnan(prices)])
-        places = np.linspace(0, len(prices) - 1, min(len(prices), MAX_PRICE_MARKS))
-        return prices[places.round().astype(np.intp)].tolist()
+        indices = np.linspace(0, len(prices) - 1, min(len(prices), MAX_PRICE_MARKS))
+        return prices[indices.round().astype(np.intp)].tolist()
 
     def insights(self, item_ids: Sequence[str]) -> dict[str, Any]:
         """What the model makes of the caller's own clicks. No stored session is read."""
-        catalogue, clicks = self._catalogue, [Click(None, each) for each in item_ids if self._shows(each)]
-        session = self.recommender.describe("", clicks)
+        session = session_insights(self.recommender.pipeline, views(filter(self._shows, item_ids)))
         return {
-            "trail": Trail.of(clicks, catalogue, self.recommender.manifest.model.max_clicks).item_ids,
+            "trail": session["trail"],
             "intent": [each for each in session["intent"] if len(self._rows([each["category"]]))],
             "price_tolerance": [
                 each | {"prices": self._price_marks(each["category"])} for each in session["price_tolerance"]
@@ -128,5 +120,22 @@ class Storefront:
         }
 
     def _titles(self, elements: Sequence[Sequence[str]]) -> list[list[str]]:
-        rows, titles = self._catalogue.rows, self._catalogue.columns["title"]
-        return [[titles[rows[item_id]] or item_id for item_id in element] for element in elements]
+        value, row = self._catalogue.value, self._catalogue.row
+        return [[value("title", row(item_id)) or item_id for item_id in element] for element in elements]
+
+    async def heaviest_contexts(self) -> dict[str, Any]:
+        """A short outline of the model's contexts, for the operator."""
+        contexts, catalogue = self.recommender.bundle.contexts, self._catalogue
+        listed: defaultdict[int | None, list[dict[str, Any]]] = defaultdict(list)
+        for pattern in (await asyncio.to_thread(outline, contexts, None, COMMUNITIES, PATTERNS))["patterns"]:
+            titles = self._titles([[*map(catalogue.id, element)] for element in pattern["elements"]])
+            listed[pattern["community"]].append(
+                {"id": pattern["id"], "titles": titles, "sequences": pattern["sequences"]}
+            )
+        return {
+            "patterns": contexts.summary.get("patterns", 0),
+            "sequences": contexts.summary.get("sequences", 0),
+            "communities": [
+                {"id": community, "patterns": patterns} for community, patterns in listed.items()
+            ],
+        }

@@ -5,7 +5,7 @@ from functools import cached_property
 from hashlib import blake2b
 
 from ...home.releases import POPULAR, Experiment
-from ..recommender import Question, Recommender
+from ..recommender import Recommender, ShopperRequest
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Split:
     def _started(self) -> str | None:
         return self.experiment.started.isoformat(timespec="milliseconds") if self.experiment else None
 
-    def assign(self, question: Question) -> tuple[Recommender, str | None, str]:
+    def assign(self, question: ShopperRequest) -> tuple[Recommender, str | None, str]:
         """The recommender, and the experiment and version that get the credit. A control's options change.
 
         A session counts for its arm even where the model had nothing to go on: only then are arms comparable.

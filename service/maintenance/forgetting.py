@@ -8,11 +8,11 @@ import numpy as np
 import orjson
 
 from ...common.errors import PasbrError
+from ...data.events import parse_session
 from ...home.archive import Archive, open_archive
 from ...home.remote import open_home
 from ...home.training_logs import TrainingLogs, visitor_keys
 from ..settings import ServiceSettings
-from ..stores.clicks import parse_session
 from ..stores.protocol import Store
 from .archiver import CLICKS_AT_ONCE
 from .backup import remove_unfinished_backups

@@ -1,10 +1,12 @@
 """The shapes of replies, for the OpenAPI schema. Routes build plain dictionaries, which tests check with these."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from .requests import EventType, Strategy
+from ...data.events import EventType
+from ...data.items import FIELDS, Kind
+from ...model.ranking.request import StrategyName
 
 
 class Reply(BaseModel):
@@ -21,7 +23,7 @@ class Reason(Reply):
     weight: float = Field(description="Its share of the pull towards this item.", examples=[0.62])
 
 
-class RecommendedItem(Reply):
+class _ScoredItem(Reply):
     item_id: str = Field(examples=["B4"])
     score: float = Field(description="Comparable within one reply.", examples=[7.31])
     price_fit: float = Field(
@@ -29,10 +31,37 @@ class RecommendedItem(Reply):
     )
     price: float | None = Field(examples=[52.0])
     category: str | None = Field(examples=["skirts"])
-    title: str | None = None
-    image: str | None = None
-    url: str | None = None
     because: list[Reason] | None = None
+
+
+class _ItemKey(Reply):
+    item_id: str = Field(examples=["A13"])
+
+
+_TYPES: dict[Kind, Any] = {
+    "name": str | None,
+    "text": str | None,
+    "price": float | None,
+    "flag": bool,
+    "tags": list[str],
+}
+if TYPE_CHECKING:
+    RecommendedItem = _ScoredItem
+    Item = _ItemKey
+else:
+    _SHOWN = {
+        name: field
+        for name, field in FIELDS.items()
+        if field.in_replies and name not in _ScoredItem.model_fields
+    }
+    RecommendedItem = create_model(
+        "RecommendedItem",
+        __base__=_ScoredItem,
+        **{name: (_TYPES[each.kind], None) for name, each in _SHOWN.items()},
+    )
+    Item = create_model(
+        "Item", __base__=_ItemKey, **{name: _TYPES[each.kind] for name, each in FIELDS.items()}
+    )
 
 
 class Context(Reply):
@@ -51,7 +80,7 @@ class Recommendations(Reply):
     session_id: str | None = Field(examples=["s1"])
     recommendation_id: str
     model_version: str
-    strategy: Strategy
+    strategy: StrategyName
     degraded: bool = Field(description="The store is down, so the session could not be read.")
     items: list[RecommendedItem]
     contexts: list[Context] | None = Field(
@@ -111,18 +140,6 @@ class Session(Reply):
 
 class Deleted(Reply):
     deleted: bool
-
-
-class Item(Reply):
-    item_id: str = Field(examples=["A13"])
-    price: float | None
-    category: str | None
-    title: str | None
-    image: str | None
-    url: str | None
-    available: bool
-    group: str | None
-    tags: list[str]
 
 
 class Items(Reply):

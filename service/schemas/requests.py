@@ -1,45 +1,24 @@
-"""What requests may hold. Every limit on a request's content is stated here."""
+"""What requests may hold, beside the pipeline's `Options` and the item schema."""
 
 import re
 from datetime import datetime
-from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
-from ...data.filters import Filter
-from ...data.items import MAX_NAME_LENGTH, MAX_PRICE, MAX_TAGS, MAX_TEXT_LENGTH
+from ...data.events import EventType
+from ...data.items import FIELDS, TYPES, Name, Price, Text, as_list, integer_as_text, not_boolean
+from ...model.ranking.request import MAX_LIST_LENGTH, Count, ExcludeSeen, Names, Options, Strict
 
-MAX_K = 500
-MAX_LIST_LENGTH = 1_000
 MAX_BATCH_LENGTH = 10_000  # items in `PATCH /items`, and events in `POST /events`
-MAX_SEGMENTS = 8
 MAX_FIELDS = 64  # of one JSON object
 SESSION_ID = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
-
-EventType = Literal["view", "cart", "remove_from_cart", "purchase"]
-Strategy = Literal["pasbr", "context", "popular"]
-ExcludeSeen = Literal["auto", "all", "none"]
-
-
-def _integer_as_text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
-
-
-def _not_boolean(value: Any) -> Any:
-    if type(value) is bool:
-        raise ValueError("should be a number")
-    return value
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if type(value) in (str, int) else value
 
 
 def _without_blanks(names: Any) -> Any:
     """A search form sends its empty fields too."""
-    return [name for name in _as_list(names) if name]
+    return [name for name in as_list(names) if name]
 
 
 def _few_fields(entry: Any) -> Any:
@@ -69,83 +48,13 @@ def _checked_time(stated: datetime) -> datetime:
     return stated
 
 
-def _checked_segment(segment: str) -> str:
-    name, _, value = segment.partition(":")
-    if not name or not value:
-        raise ValueError("should be NAME:VALUE, such as month:12")
-    return segment
-
-
-def _checked_tag(tag: str) -> str:
-    if "|" in tag:
-        raise ValueError("a tag cannot hold '|', which separates tags in files; give each tag on its own")
-    return tag
-
-
-# Lists stop at their first bad entry: a reply names one problem, and describing each takes far more than the body.
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), BeforeValidator(_integer_as_text)]
-Names = Annotated[list[Name], Field(max_length=MAX_LIST_LENGTH, fail_fast=True), BeforeValidator(_as_list)]
-Tag = Annotated[Name, AfterValidator(_checked_tag)]
-Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS, fail_fast=True), BeforeValidator(_as_list)]
-Segment = Annotated[str, Field(max_length=2 * MAX_NAME_LENGTH), AfterValidator(_checked_segment)]
-Segments = Annotated[list[Segment], Field(max_length=MAX_SEGMENTS, fail_fast=True), BeforeValidator(_as_list)]
-Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
-Price = Annotated[float, Field(ge=0, le=MAX_PRICE), BeforeValidator(_not_boolean)]
-Count = Annotated[int, Field(ge=1, le=MAX_K), BeforeValidator(_not_boolean)]
-SessionId = Annotated[str, BeforeValidator(_integer_as_text), AfterValidator(_checked_session_id)]
+SessionId = Annotated[str, BeforeValidator(integer_as_text), AfterValidator(_checked_session_id)]
 SessionIdInPath = Annotated[str, BeforeValidator(_percent_decoded), AfterValidator(_checked_session_id)]
 ItemIdInPath = Annotated[str, BeforeValidator(_percent_decoded)]
 
 
 def _example(example: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [example]})
-
-
-class Strict(BaseModel):
-    # A misspelt filter that was ignored would show a visitor what they asked not to see.
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Options(Strict):
-    k: Count = Field(default=20, description="How many items to return.")
-    exclude_seen: ExcludeSeen = Field(
-        default="auto",
-        description="`auto` leaves out the last item clicked and those in the cart or bought, `all` every item "
-        "of the session; both with their groups.",
-    )
-    category: Names = Field(default=[], description="Only items in any of these categories.")
-    exclude: Names = Field(default=[], description="None of these items.")
-    tag: Tags = Field(default=[], description="Only items with all of these tags.")
-    exclude_tag: Tags = Field(default=[], description="No item with any of these tags.")
-    min_price: Price | None = Field(default=None, description="Inclusive. An item without a price fails.")
-    max_price: Price | None = Field(default=None, description="Inclusive. An item without a price fails.")
-    price_weight: Annotated[float, Field(ge=0, le=100), BeforeValidator(_not_boolean)] = Field(
-        default=1.0, description="Multiplies `price_fit`; 0 turns it off."
-    )
-    max_per_category: Count | None = Field(default=None, description="A cap, for variety.")
-    explain: bool = Field(
-        default=False, description="Adds `because`: the clicks that count most for an item."
-    )
-    strategy: Strategy = Field(default="pasbr", description="What ranks the items.")
-    context: Segments = Field(
-        default=[],
-        description="NAME:VALUE, such as `month:12`, or `Country:France` for a log column named with "
-        "`--dimension`. It turns the strategy `pasbr`, which has no such dimensions, into `context`.",
-    )
-    placement: Annotated[str, Field(min_length=1, max_length=64)] | None = Field(
-        default=None, description="The widget's name."
-    )
-
-    @model_validator(mode="after")
-    def _prices_in_order(self) -> Self:
-        if self.min_price is not None and self.max_price is not None and self.min_price > self.max_price:
-            raise ValueError("min_price is above max_price")
-        return self
-
-    @cached_property
-    def filter(self) -> Filter:
-        lists = frozenset(self.category), frozenset(self.tag), frozenset(self.exclude_tag)
-        return Filter(*lists, self.min_price, self.max_price)
 
 
 class QueryOptions(Options):
@@ -166,7 +75,7 @@ class RankRequest(Options):
     model_config = _example({"items": ["A13", "B4", "C7"]})
 
     items: Names = Field(description="The items to put in order.")
-    k: Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH), BeforeValidator(_not_boolean)] = Field(
+    k: Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH), BeforeValidator(not_boolean)] = Field(
         default=MAX_LIST_LENGTH, description="By default, all of them."
     )
     exclude_seen: ExcludeSeen = Field(default="none", description="As for recommendations.")
@@ -181,7 +90,7 @@ class ClickRequest(Strict):
     timestamp: Annotated[datetime, AfterValidator(_checked_time)] | None = Field(
         default=None, description="ISO 8601, or epoch seconds or milliseconds."
     )
-    quantity: Annotated[float, Field(gt=0, le=1e6), BeforeValidator(_not_boolean)] | None = None
+    quantity: Annotated[float, Field(gt=0, le=1e6), BeforeValidator(not_boolean)] | None = None
     user_id: Name | None = None
     recommendation_id: Name | None = Field(default=None, description="Of the reply that showed the item.")
     train: bool = Field(default=True, description="False: the click serves this session and is not kept.")
@@ -206,18 +115,20 @@ class EventsRequest(Strict):
         return {"events": body} if isinstance(body, list) else body
 
 
-class ItemEdit(Strict):
-    """Only the fields given change; `null` clears one."""
-
+class _ItemKey(Strict):
     item_id: Name
-    price: Price | None = None
-    category: Name | None = None
-    title: Text | None = None
-    image: Text | None = None
-    url: Text | None = None
-    available: bool | None = None
-    group: Name | None = Field(default=None, description="Variants of one product share a group.")
-    tags: Tags | None = None
+
+
+_EDITABLE: dict[str, Any] = {
+    name: (TYPES[field.kind] | None, Field(default=None, description=field.description))
+    for name, field in FIELDS.items()
+}
+if TYPE_CHECKING:
+    ItemEdit = _ItemKey
+else:
+    ItemEdit = create_model(
+        "ItemEdit", __base__=_ItemKey, __doc__="Only the fields given change; `null` clears one.", **_EDITABLE
+    )
 
 
 class ItemsRequest(Strict):
@@ -230,6 +141,6 @@ class ItemsRequest(Strict):
 
 class ItemSearch(Strict):
     q: Text = Field(default="", description="Text that the id or the title holds, in any letter case.")
-    category: Annotated[Names, BeforeValidator(_without_blanks)] = []
+    category: Annotated[Names, BeforeValidator(_without_blanks)] = Field(default=[])
     offset: int = Field(default=0, ge=0, le=2**31)
     limit: int = Field(default=100, ge=1, le=MAX_BATCH_LENGTH)

@@ -16,10 +16,11 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ...common.errors import PasbrError
+from ...data.events import session_length
 from ...home.edits import newer_fields
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
-from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, session_length
+from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import STEPS
 from .protocol import FORMAT_VERSION, Appended, Edit, Owner, Status, decode_edit, encode_edit, require_format
 

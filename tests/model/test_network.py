@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from torch._subclasses.fake_tensor import DynamicOutputShapeException, FakeTensorMode
 from torch.testing import assert_close
 
-from pasbr.model.features import Candidates
+from pasbr.model.features import CandidateFeatures
 from pasbr.model.network.graphs import build_graphs
 from pasbr.model.network.operations import dropout
 from pasbr.model.network.prefixes import Prefixes
@@ -30,7 +30,9 @@ def network(request):
 
 
 def catalogue_of(network):
-    return Candidates(*(column.unsqueeze(0) for column in (network.embed(ITEMS), ITEMS.category, ITEMS.rank)))
+    return CandidateFeatures(
+        *(column.unsqueeze(0) for column in (network.embed(ITEMS), ITEMS.category, ITEMS.rank))
+    )
 
 
 def scores(network, keys, **options):

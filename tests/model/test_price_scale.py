@@ -14,12 +14,12 @@ CATALOGUE = Catalogue(
 
 def describe(category, price):
     items = CATALOGUE.describe(np.zeros((1, 2), np.float32), [category], [price])
-    return items.rank[0], items.level[0]
+    return items.percentile[0], items.level[0]
 
 
 def test_a_rank_is_the_mid_rank_inside_the_category():
     items = CATALOGUE.features(np.zeros((7, 2), np.float32))
-    assert items.rank.tolist() == [0.125, 0.5, 0.5, 0.875, 0.25, 0.75, -1]
+    assert items.percentile.tolist() == [0.125, 0.5, 0.5, 0.875, 0.25, 0.75, -1]
     assert items.level.tolist() == [2, 6, 6, 9, 3, 8, 0]
 
 

@@ -16,7 +16,7 @@ from pasbr.data.log import Sessions
 from pasbr.home.registry import Home
 from pasbr.model.bundle import MANIFEST_FILE, Bundle, seal, write_items
 from pasbr.model.engines import open_engine, packed_table
-from pasbr.model.features import Candidates
+from pasbr.model.features import CandidateFeatures
 from pasbr.model.network.trained import TrainedModel, as_tensors
 from pasbr.service.recommender import Question, Recommender
 from pasbr.service.schemas.requests import Options
@@ -97,8 +97,8 @@ class Shop:
         features, network = as_tensors(described), self.model.network
         keys = torch.tensor([[item_ids.index(item_id) for item_id in clicked[-20:]]])
         with torch.no_grad():
-            table = Candidates(
-                *(c.unsqueeze(0) for c in (network.embed(features), features.category, features.rank))
+            table = CandidateFeatures(
+                *(c.unsqueeze(0) for c in (network.embed(features), features.category, features.percentile))
             )
             total = network.head(network(keys, features), table, keys, torch.tensor([price_weight])).total[0]
         for row, bonus in plain_bonuses(self.model.neighbours, keys[0].tolist()).items():

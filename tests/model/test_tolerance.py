@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from pasbr.model.features import Candidates, ItemFeatures
+from pasbr.model.features import CandidateFeatures, ItemFeatures
 from support.models import padded, random_network
 
 # A cheap and a dear item of category 1, a dear one of category 2, one without a price, and one of category 3.
@@ -15,7 +15,9 @@ NETWORK = random_network()
 
 
 def price_fit(session, weight=1.0):
-    candidates = Candidates(*(column.unsqueeze(0) for column in (ITEMS.own, ITEMS.category, ITEMS.rank)))
+    candidates = CandidateFeatures(
+        *(column.unsqueeze(0) for column in (ITEMS.own, ITEMS.category, ITEMS.rank))
+    )
     encoding = NETWORK(padded([session]), ITEMS)
     return NETWORK.head(encoding, candidates, None, torch.tensor([weight])).price_fit[0].tolist()
 

@@ -3,7 +3,7 @@ import onnxruntime
 import pytest
 import torch
 
-from pasbr.model.features import Candidates
+from pasbr.model.features import CandidateFeatures
 from pasbr.training.export import export_onnx
 from support.models import ITEMS, PAPER, padded, random_items, random_network
 
@@ -31,7 +31,7 @@ def test_onnx_equals_pytorch_for_every_length_and_several_batch_sizes(variant, t
             assert_same("encoder", {"keys": keys} | items._asdict(), encoding)
 
             rows = torch.tensor(random.integers(0, ITEMS, (batch_size, kinds)))
-            candidates = Candidates(vectors[rows], items.category[rows], items.rank[rows])
+            candidates = CandidateFeatures(vectors[rows], items.category[rows], items.percentile[rows])
             extras = {"places": keys, "price_weights": torch.rand(batch_size) * 2}
             inputs = encoding._asdict() | candidates._asdict() | extras
             assert_same("head", inputs, network.head(encoding, candidates, **extras))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pasbr.training.evaluation.intervals import MAX_BUCKETS, mean_interval, mean_intervals
+from pasbr.training.evaluation.metrics import MAX_BUCKETS, mean_interval, mean_intervals
 
 
 @pytest.mark.parametrize("session_count", [500, 10 * MAX_BUCKETS])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.evidence import only
+from ...data.counting import only
 from ...data.log import Log
 from ...model.contexts.steps import lengths_of
 from ...model.contexts.stored import Contexts, ItemFigures, PatternTable

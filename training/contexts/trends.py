@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.log import Log
-from ..fit.popularity import HALF_LIFE
+from ...model.ranking.signals.popularity import HALF_LIFE
 from .sequences import Sequences, sessions_of
 
 PRIOR_COUNT = 5.0  # in recent sessions

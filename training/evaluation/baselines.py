@@ -1,7 +1,6 @@
-"""Recommenders that need no training, to show what a model adds."""
+"""Session-kNN, a recommender that needs no training, and a full ranking for any baseline that scores every item."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -9,10 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor
 
+from ...common.arrays import Indexes, key_matrix
 from ...data.log import Sessions
-from ..fit.batches import Indexes
-from .ranking import SCORES_AT_ONCE, Ranking, Samples, Scorer, rank_samples
+from .ranking import MISS, Samples
 
+# From a padded matrix of item rows to blocks of its sessions' scores for the whole catalogue, in order.
+Baseline = Callable[[Indexes], Iterator[Tensor]]
+
+PREFIXES_AT_ONCE = 1024
+SCORES_AT_ONCE = 2**21  # small enough to stay in the processor's cache
 NEIGHBOURS = 100
 # These bound the work, however large the log and however long a robot's session.
 MAX_EVENTS = 5_000_000
@@ -22,10 +26,41 @@ MAX_SESSION_CLICKS = 100
 TIE_BREAK = 1e-3
 
 
-def rank_by_popularity(samples: Samples, popularity: np.ndarray, offered: NDArray[np.bool_]) -> Ranking:
-    """The same list for everybody, which is what a prefix with nothing in it gets."""
-    emptied = replace(samples, ends=samples.begins - 1)
-    return rank_samples(emptied, lambda _: iter(()), popularity, offered, keep_top=True)
+def baseline_ranks(
+    samples: Samples,
+    baseline: Baseline,
+    popularity: np.ndarray,
+    offered: NDArray[np.bool_],
+    groups: np.ndarray | None = None,
+) -> NDArray[np.int32]:
+    """Each target's rank among all items, with ties against it. Popularity ranks where there is no prefix.
+
+    With each item's code in `groups`, only the best of a group is ranked, as in the pipeline.
+    """
+    can_return = np.isin(samples.targets, np.flatnonzero(offered))
+    targets = np.where(can_return, samples.targets, 0)
+    popular = np.where(offered, popularity, -np.inf)
+    ranks = len(popular) - np.sort(popular).searchsorted(popular[targets])
+    withheld, waiting = (
+        torch.from_numpy(np.flatnonzero(~offered)),
+        np.flatnonzero(samples.ends >= samples.begins),
+    )
+    for first in range(0, len(waiting), PREFIXES_AT_ONCE):
+        chosen = waiting[first : first + PREFIXES_AT_ONCE]
+        for scores in baseline(key_matrix(samples.clicks, samples.begins[chosen], samples.ends[chosen])):
+            block, chosen = chosen[: len(scores)], chosen[len(scores) :]
+            scores.index_fill_(1, withheld, -torch.inf)
+            if groups is not None and groups.any():
+                codes = torch.as_tensor(groups, dtype=torch.int64).expand_as(scores)
+                best = scores.new_full((len(scores), groups.max() + 1), -torch.inf).scatter_reduce_(
+                    1, codes, scores, "amax"
+                )
+                scores.masked_fill_((codes > 0) & (scores < best.gather(1, codes)), -torch.inf)
+            of_target = scores.gather(1, torch.as_tensor(targets[block, None]))
+            # Counting what is below the target makes a score that is not a number a miss.
+            below = scores.lt_(of_target).sum(1).numpy()
+            ranks[block] = np.where(of_target[:, 0] == -torch.inf, MISS, len(offered) - below)
+    return np.where(can_return, ranks, MISS).astype(np.int32)
 
 
 def _item_sets(rows: np.ndarray, items: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
@@ -37,8 +72,8 @@ def _item_sets(rows: np.ndarray, items: np.ndarray, shape: tuple[int, int]) -> s
 
 def _kept(matrix: sparse.csr_array, keep: NDArray[np.bool_]) -> sparse.csr_array:
     """The matrix with only some of its stored entries."""
-    places = np.flatnonzero(keep)
-    parts = matrix.data[places], matrix.indices[places], places.searchsorted(matrix.indptr)
+    indices = np.flatnonzero(keep)
+    parts = matrix.data[indices], matrix.indices[indices], indices.searchsorted(matrix.indptr)
     return sparse.csr_array(parts, shape=matrix.shape)
 
 
@@ -55,7 +90,7 @@ def _largest_in_each_row(matrix: sparse.csr_array, count: int) -> sparse.csr_arr
     return _kept(matrix, keep)
 
 
-def session_knn(sessions: Sessions, popularity: np.ndarray, neighbours: int = NEIGHBOURS) -> Scorer:
+def session_knn(sessions: Sessions, popularity: np.ndarray, neighbours: int = NEIGHBOURS) -> Baseline:
     """An item scores the summed cosine similarity of the nearest past sessions that clicked it.
 
     Sessions are compared as sets of items, and an item is matched only with the newest sessions that had it.
@@ -70,8 +105,8 @@ def session_knn(sessions: Sessions, popularity: np.ndarray, neighbours: int = NE
     sessions_of = sparse.csr_array(items_of.T)
     sessions_of = _kept(sessions_of, _among_last(sessions_of.indptr, MAX_SESSIONS_PER_ITEM))
     sessions_of.data /= np.sqrt(np.diff(items_of.indptr)[sessions_of.indices])
-    places = np.unique(popularity, return_inverse=True)[1]
-    tie_breaks = torch.from_numpy((TIE_BREAK * places / item_count).astype(np.float32))
+    indices = np.unique(popularity, return_inverse=True)[1]
+    tie_breaks = torch.from_numpy((TIE_BREAK * indices / item_count).astype(np.float32))
     block_size = max(1, SCORES_AT_ONCE // item_count)
 
     def score(keys: Indexes) -> Iterator[Tensor]:

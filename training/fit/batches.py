@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...common.arrays import Indexes, key_matrix
 from ...data.log import Sessions
-
-Indexes = NDArray[np.int64]
 
 
 class Batch(NamedTuple):
@@ -18,14 +16,8 @@ class Batch(NamedTuple):
     targets: Indexes  # [samples] the item clicked next
 
 
-def key_matrix(items: np.ndarray, begins: np.ndarray, ends: np.ndarray, width: int = 0) -> Indexes:
-    """`items[begin : end + 1]` for each pair, padded to the longest, or to `width`."""
-    events = begins[:, None] + np.arange(max(width, int((ends - begins).max()) + 1))
-    return np.where(events <= ends[:, None], items.take(events, mode="clip"), -1).astype(np.int64)
-
-
 class Batches:
-    """Samples in *runs*: successive prefixes of a session that can share one row (see model/prefixes.py)."""
+    """Samples in *runs*: successive prefixes of a session that can share one row (see model/network/prefixes.py)."""
 
     def __init__(self, sessions: Sessions, max_clicks: int, *, shared: bool, padded: bool = False) -> None:
         self._items = items = sessions.items
@@ -56,11 +48,11 @@ class Batches:
         # The one short batch comes first, where it matters least.
         for first in range(-(-self.sample_count % batch_size), self.sample_count, batch_size):
             samples = np.arange(max(first, 0), first + batch_size, dtype=np.int32)
-            places = totals.searchsorted(samples, side="right")
-            run = order[places]
-            steps = samples - (totals[places] - self._sizes[run])
+            indices = totals.searchsorted(samples, side="right")
+            run = order[indices]
+            steps = samples - (totals[indices] - self._sizes[run])
             events = self._first_ends[run] + steps
             ends = np.minimum(self._first_positions[run] + steps, self._max_clicks - 1).astype(np.int64)
-            longest = np.flatnonzero(np.diff(places, append=-1))
+            longest = np.flatnonzero(np.diff(indices, append=-1))
             keys = key_matrix(self._items, (events - ends)[longest], events[longest], self._width)
-            yield Batch(keys, places - places[0], ends, self._items[events + 1].astype(np.int64))
+            yield Batch(keys, indices - indices[0], ends, self._items[events + 1].astype(np.int64))

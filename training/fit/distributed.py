@@ -37,8 +37,8 @@ def _receive() -> Any:
     received: list[Any] = [None]
     distributed.broadcast_object_list(received, device=torch.device("cpu"))
     # What rank 0 has on its GPU comes to this rank's.
-    places = {"cuda:0": f"cuda:{os.environ['LOCAL_RANK']}"}
-    return torch.load(io.BytesIO(received[0]), places, weights_only=False)
+    devices = {"cuda:0": f"cuda:{os.environ['LOCAL_RANK']}"}
+    return torch.load(io.BytesIO(received[0]), devices, weights_only=False)
 
 
 class Share:
@@ -49,7 +49,7 @@ class Share:
         self._learner = Learner(parallel, learner.optimizer)
 
     def step(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor, rate: Tensor) -> Tensor:
-        """On rank 0, the whole batch's gradient for `items.own`, with its loss in a last row."""
+        """On rank 0, the whole batch's gradient for `items.id_embedding`, with its loss in a last row."""
         count, rank, ranks = len(batch.targets), distributed.get_rank(), distributed.get_world_size()
         first, end = count * rank // ranks, count * (rank + 1) // ranks
         # Every rank must take the step, so one without samples borrows a sample, at no weight.
@@ -61,11 +61,13 @@ class Share:
             ends=batch.ends[mine],
             targets=batch.targets[mine],
         )
-        own = items.own.detach().requires_grad_()
+        embeddings = items.id_embedding.detach().requires_grad_()
         self._learner.optimizer.param_groups[0]["lr"] = rate
-        loss = self._learner.step(part, items._replace(own=own), log_q, ranks * (end - first) / count)
-        assert own.grad is not None
-        result = torch.cat([own.grad, loss.expand(1, own.shape[1])]) / ranks
+        loss = self._learner.step(
+            part, items._replace(id_embedding=embeddings), log_q, ranks * (end - first) / count
+        )
+        assert embeddings.grad is not None
+        result = torch.cat([embeddings.grad, loss.expand(1, embeddings.shape[1])]) / ranks
         distributed.reduce(result, 0)
         return result
 
@@ -81,13 +83,13 @@ class SharedLearner:
     def step(self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor) -> Tensor:
         work = (
             batch,
-            items._replace(own=items.own.detach()),
+            items._replace(id_embedding=items.id_embedding.detach()),
             log_q,
             self._optimizer.param_groups[0]["lr"],
         )
         _send({"step": work})
         result = self._share.step(*work)
-        items.own.backward(result[:-1])
+        items.id_embedding.backward(result[:-1])
         return result[-1, 0]
 
 

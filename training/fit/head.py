@@ -1,76 +1,51 @@
-"""Five weights that only sessions which a model has not seen can tell."""
-
-from dataclasses import replace
+"""Fit the head's weights, and `price_emphasis`, on held-out sessions by maximum likelihood."""
 
 import numpy as np
-import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from ...common.arrays import along_rows, best_columns
 from ...data.log import Sessions
-from ...model.features import Candidates, ItemFeatures
-from ...model.network.network import Network
-from ...model.network.tolerance import PriceFit
-from ...model.network.trained import TrainedModel, as_tensors
-from ...model.ranking.signals.neighbours import no_neighbours
-from ...model.vocabulary import is_readable
-from ..evaluation.ranking import PREFIXES_AT_ONCE, Samples, bonuses_for, network_scorer
-from ..settings import PRESETS, Settings
-from .batches import key_matrix
-from .item_history import trends, with_trends
+from ...model.network.trained import TrainedModel
+from ...model.ranking.signals.network import PriceFit
+from ...model.ranking.strategies import FITTED_SIGNALS, NETWORK
+from ..evaluation.ranking import prefix_requests
+from ..settings import SIGNAL_KEYS, Settings
 
-WEIGHTS = ("trend", "repeat_shift", "novelty", "neighbour_weight", "price_emphasis")
+KEYS = (*SIGNAL_KEYS.values(), "price_emphasis")
 # Small changes to the scores only reorder items that were near the top already.
 CONTENDERS = 64
-# Pulls each weight to its default, about as hard as a few hundred samples would.
+# Pulls each weight to its starting value, about as hard as a few hundred samples would.
 PRIOR_PRECISION = 25.0
-# A model serves for longer than the held-out sessions last, and trends fade meanwhile.
-TREND_KEPT = 0.75
-# Without an items file, the only new items are those that the held-out sessions click, which flatters them.
-MAX_NOVELTY = 0.5
 
 
-@torch.no_grad()
-def _visited_price_fits(
-    network: Network, features: ItemFeatures[torch.Tensor], keys: np.ndarray, items: np.ndarray
-) -> np.ndarray:
-    """What each prefix's items gain in score for each unit of `price_emphasis`."""
-    if network.head.price_fit is None:
-        return np.zeros(items.shape, np.float32)
-    device = features.own.device
-    plain = PriceFit().to(device)
-    plain.load_state_dict(network.head.price_fit.state_dict())
-    encoding, rows = (
-        network(torch.as_tensor(keys, device=device), features),
-        torch.as_tensor(items, device=device),
+def _contenders(model: TrainedModel, held_out: Sessions) -> tuple[np.ndarray, np.ndarray]:
+    """For the samples whose target is near the top: the best items' scores and terms for KEYS, and which it is."""
+    pipeline = model.pipeline()
+    terms, is_target = (
+        [np.zeros((0, CONTENDERS, 1 + len(KEYS)), np.float32)],
+        [np.zeros((0, CONTENDERS), bool)],
     )
-    candidates = Candidates(torch.empty(0), features.category[rows], features.rank[rows])
-    return (plain(encoding, candidates) * encoding.visited.gather(1, candidates.categories)).cpu().numpy()
-
-
-def _contests(model: TrainedModel, older: Sessions, held_out: Sessions) -> tuple[np.ndarray, np.ndarray]:
-    """For the samples whose target is a contender: each one's score and the terms of WEIGHTS, and which it is."""
-    features = model.catalogue.features(model.own)
-    samples = Samples.of(held_out, is_readable(features), model.network.config.max_clicks)
-    scorer, trend = network_scorer(model, features), trends(older, len(model.catalogue))
-    tensors = as_tensors(features, next(model.network.parameters()).device)
-    is_new = ~np.asarray(model.own.any(axis=1))
-    size = min(CONTENDERS, len(model.catalogue))
-    terms = np.zeros((len(samples), size, 1 + len(WEIGHTS)), np.float32)
-    is_target = np.zeros((len(samples), size), bool)
-    waiting = np.flatnonzero(samples.ends >= samples.begins)
-    for first in range(0, len(waiting), PREFIXES_AT_ONCE):
-        chosen = waiting[first : first + PREFIXES_AT_ONCE]
-        keys = key_matrix(samples.clicks, samples.begins[chosen], samples.ends[chosen])
-        best = zip(*(scores.topk(size) for scores in scorer(keys)), strict=True)
-        scores, items = (torch.cat(blocks).cpu().numpy() for blocks in best)
-        is_repeat = (items[:, :, None] == keys[:, None]).any(2)
-        near, values = bonuses_for(model, keys)
-        bonuses = ((items[:, :, None] == near[:, None]) * values[:, None]).sum(2)
-        price_fits = _visited_price_fits(model.network, tensors, keys, items)
-        terms[chosen] = np.stack([scores, trend[items], is_repeat, is_new[items], bonuses, price_fits], 2)
-        is_target[chosen] = items == samples.targets[chosen, None]
-    return terms[is_target.any(1)], is_target[is_target.any(1)]
+    for requests, targets in prefix_requests(pipeline, held_out, model.items.table):
+        batch = pipeline.batch(requests)
+        if not (placed := [number for number, query in enumerate(batch.queries) if NETWORK.applies(query)]):
+            continue
+        batch = pipeline.batch([requests[number] for number in placed]) if len(placed) < len(batch) else batch
+        scored = pipeline.score(NETWORK, batch)
+        visited = along_rows(batch.encoding.visited, pipeline.index.categories(scored.rows))
+        columns = [scored.scores.total, *(scored.signals[signal.name] for signal in FITTED_SIGNALS)]
+        columns.append(scored.signals[PriceFit.name] * visited / (model.config.price_emphasis or 1))
+        spare = (0, 0), (0, max(0, CONTENDERS - scored.rows.shape[1]))
+        best = best_columns(np.pad(scored.scores.total, spare, constant_values=-np.inf), CONTENDERS)
+        rows = along_rows(np.pad(scored.rows, spare, constant_values=-1), best)
+        found = np.stack(
+            [np.where(rows >= 0, along_rows(np.pad(each, spare), best), 0) for each in columns], 2
+        )
+        found[rows < 0, 0] = -1e3  # a small catalogue has fewer contenders
+        is_hit = (rows == targets[placed, None]) & (rows >= 0)
+        terms.append(found[is_hit.any(axis=1)])
+        is_target.append(is_hit[is_hit.any(axis=1)])
+    return np.concatenate(terms), np.concatenate(is_target)
 
 
 def likeliest_changes(terms: np.ndarray, is_target: np.ndarray) -> np.ndarray:
@@ -78,49 +53,32 @@ def likeliest_changes(terms: np.ndarray, is_target: np.ndarray) -> np.ndarray:
     start = np.eye(terms.shape[2])[0]
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_q, pull = log_softmax(terms @ weights, axis=1), PRIOR_PRECISION * (weights - start)
-        gradient = np.tensordot(np.exp(log_q) - is_target, terms, 2)
-        return pull @ (weights - start) / 2 - log_q[is_target].sum(), gradient + pull
+        log_probabilities, pull = log_softmax(terms @ weights, axis=1), PRIOR_PRECISION * (weights - start)
+        gradient = np.tensordot(np.exp(log_probabilities) - is_target, terms, 2)
+        return pull @ (weights - start) / 2 - log_probabilities[is_target].sum(), gradient + pull
 
     # The score's own weight is free too, or an overconfident model would bend the others to make up for it.
     weights = minimize(cost, start, jac=True, bounds=[(0.5, 2), *[(-2, 2)] * (len(start) - 1)]).x
     return weights[1:] / weights[0]
 
 
-def calibrated(
-    model: TrainedModel, settings: Settings, older: Sessions, held_out: Sessions
-) -> tuple[TrainedModel, Settings]:
-    """`model` was trained on `older` with `settings`. Both come back with the weights that suit `held_out`."""
-    terms, is_target = _contests(model, older, held_out)
+def fit_head(model: TrainedModel, settings: Settings, held_out: Sessions) -> Settings:
+    """The settings with the weights that suit sessions which `model` has not seen."""
+    if settings.model.architecture != "default":
+        return settings
+    terms, is_target = _contenders(model, held_out)
     # The others must suit a weight that the user has set, and not the value that it would have had.
-    terms[:, :, 1:] *= [key not in settings.chosen for key in WEIGHTS]
-    trend, shift, novelty, neighbours, emphasis = likeliest_changes(terms, is_target).tolist()
-    fitted = {
-        "trend": TREND_KEPT * max(0.0, settings.fit.trend + trend),
-        "repeat_shift": settings.model.repeat_shift + shift,
-        "novelty": min(MAX_NOVELTY, settings.fit.novelty + novelty),
-        "neighbour_weight": max(0.0, settings.model.neighbour_weight + neighbours),
-        "price_emphasis": max(0.0, settings.model.price_emphasis + emphasis),
-    }
-    settings = settings.adapted(
-        {key: round(float(np.clip(value, -10, 10)), 2) for key, value in fitted.items()}
-    )
-    return reweighted(model, settings, older), settings
+    terms[:, :, 1:] *= [key not in settings.chosen for key in KEYS]
+    changes = dict(zip(KEYS, likeliest_changes(terms, is_target).tolist(), strict=True))
+    fitted = {key: settings.values[key] + change for key, change in changes.items()}
+    for signal, key in SIGNAL_KEYS.items():
+        fitted[key] = signal.weight.kept * np.clip(fitted[key], signal.weight.low, signal.weight.high)
+    fitted["price_emphasis"] = np.clip(fitted["price_emphasis"], 0, 10)
+    return settings.adapted({key: round(float(value), 2) for key, value in fitted.items()})
 
 
-def before_calibration(settings: Settings) -> Settings:
-    """Fitted weights as the start of another fit, which cuts the trend again and needs a neighbour table."""
-    neighbours = settings.model.neighbour_weight or PRESETS["default"].model.neighbour_weight
-    return settings.adapted(
-        {"trend": min(10, settings.fit.trend / TREND_KEPT), "neighbour_weight": neighbours}
-    )
-
-
-def reweighted(model: TrainedModel, settings: Settings, sessions: Sessions) -> TrainedModel:
-    """A model that was trained on `sessions`, with the WEIGHTS of `settings`."""
-    network = Network(settings.model, len(model.catalogue.category_names))
-    network.load_state_dict(model.network.state_dict())
-    network.to(next(model.network.parameters()).device).eval()
-    own = with_trends(model.own, sessions, settings.fit)
-    neighbours = model.neighbours if settings.model.neighbour_weight else no_neighbours(len(own))
-    return replace(model, network=network, own=own, neighbours=neighbours)
+def before_refitting(settings: Settings) -> Settings:
+    """Fitted weights as the start of another fit, which keeps only a share of some again."""
+    values = settings.values
+    start = {key: min(10, values[key] / signal.weight.kept) for signal, key in SIGNAL_KEYS.items()}
+    return settings.adapted(start | {"price_emphasis": values["price_emphasis"] or 1})

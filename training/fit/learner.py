@@ -36,7 +36,7 @@ class Learner:
     def step(
         self, batch: LocalBatch, items: ItemFeatures[Tensor], log_q: Tensor, weight: float = 1
     ) -> Tensor:
-        """Update the network and return the loss. Its gradient flows on through `items.own`."""
+        """Update the network and return the loss. Its gradient flows on through `items.id_embedding`."""
         self.optimizer.zero_grad()
         loss = self.objective(batch, items, log_q) * weight
         loss.backward()

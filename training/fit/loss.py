@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...model.features import Candidates, ItemFeatures
+from ...model.features import CandidateFeatures, ItemFeatures
 from ...model.network.graphs import MASKED
 from ...model.network.network import Network
 
 
 class LocalBatch(NamedTuple):
-    """A `Batch` with its negatives, whose items are numbered by their place in `items`."""
+    """A `Batch` with its negatives, whose items are numbered by their index in `items`."""
 
     items: Tensor  # the catalogue rows that the batch touches
     keys: Tensor
@@ -28,9 +28,9 @@ def next_click_loss(
     encoding = network(batch.keys, items, (batch.rows, batch.ends), fixed_shapes)
     vectors = network.embed(items).to(encoding.vector.dtype)
 
-    def candidates(numbers: Tensor) -> Candidates[Tensor]:
+    def candidates(numbers: Tensor) -> CandidateFeatures[Tensor]:
         chosen = vectors.index_select(0, numbers.flatten()).unflatten(0, numbers.shape)
-        return Candidates(chosen, items.category[numbers], items.rank[numbers])
+        return CandidateFeatures(chosen, items.category[numbers], items.percentile[numbers])
 
     # Scored exactly: the target in column 0, then each other item of the prefix at its last position.
     positions = torch.arange(batch.keys.shape[1], device=batch.keys.device)
@@ -38,8 +38,8 @@ def next_click_loss(
     keys, targets = batch.keys[batch.rows], batch.targets.unsqueeze(1)
     is_rival = is_latest[batch.rows] & (positions <= batch.ends.unsqueeze(1)) & (keys != targets)
     exact = torch.cat([targets, torch.where(is_rival, keys, targets)], 1)
-    places = torch.where(keys == targets, 0, positions + 1)
-    exact_scores = network.head(encoding, candidates(exact), places).total
+    repeats = torch.where(keys == targets, 0, positions + 1)
+    exact_scores = network.head(encoding, candidates(exact), repeats).total
     exact_scores = exact_scores + MASKED * functional.pad(~is_rival, (1, 0))
 
     sampled_scores = network.head(encoding, candidates(batch.negatives.unsqueeze(0))).total

@@ -1,35 +1,111 @@
-"""The two runs of a training: one that is validated, and one on everything."""
+"""The two runs of a training: hold-out validation, which also fits the head, and a final run on every session."""
 
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import torch
-from rich.progress import Progress
 
+from ...common.progress import SILENT, Reporter
 from ...data.log import Sessions
-from ...model.network.trained import TrainedModel
-from ...model.vocabulary import Catalogue
-from ..settings import Settings, for_sessions
-from .checkpoints import Checkpoints
+from ...model.network.network import Network
+from ...model.network.trained import TrainedModel, TrainingItems
+from ..evaluation.metrics import metrics
+from ..evaluation.ranking import Ranking, rank_sessions
+from ..settings import Settings
 from .distributed import is_shared
-from .head import reweighted
-from .trainer import Trainer
-from .validation import Validation, fit, run_epochs, validate
+from .epochs import Checkpoints, Curve, run_epochs
+from .finishing import count_tables, finished, needs_centring
+from .head import fit_head
+from .trainer import NetworkFactory, Trainer
 
-LABEL = "Final run"
-# Each run holds arrays as long as the log and as the catalogue, so beyond these they take turns.
+HELD_OUT_SHARE = 0.1
+MAX_HELD_OUT_SAMPLES = 30_000
+CURVE_SAMPLES = 4_000
+# Each run holds arrays as long as the log and as the catalogue, so beyond these they run one after the other.
 MAX_EVENTS, MAX_ITEMS = 10_000_000, 500_000
 
 
-def _gain_side_by_side(
-    sessions: Sessions, catalogue: Catalogue, settings: Settings, device: torch.device
-) -> bool:
+def split_newest(sessions: Sessions) -> tuple[Sessions, Sessions]:
+    """The older sessions, and the newest to validate on."""
+    newest = sessions.newest(min(sessions.sample_count * HELD_OUT_SHARE, MAX_HELD_OUT_SAMPLES))
+    return sessions.between(0, len(sessions) - len(newest)), newest
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What to fit, and from where. This one starts from scratch; warm_start.py has the other."""
+
+    sessions: Sessions
+    items: TrainingItems
+    settings: Settings
+    device: torch.device
+    make_network: NetworkFactory = Network
+
+    def first_held_out(self) -> int | None:
+        """The first of the sessions that validation leaves out. None where there are too few to spare any."""
+        older, _ = split_newest(self.sessions)
+        return len(older) if older.sample_count else None
+
+    def trainer(self, end: int | None = None) -> Trainer:
+        """For the sessions before `end`; by default, for all."""
+        sessions = self.sessions if end is None else self.sessions.between(0, end)
+        return Trainer(sessions, self.items, self.settings, self.device, self.make_network)
+
+
+@dataclass(frozen=True)
+class Validation:
+    settings: Settings  # with the fitted head
+    older: Sessions
+    held_out: Sessions
+    model: TrainedModel  # trained on `older` alone
+    curve: Curve
+    ranking: Ranking  # of `held_out`
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: TrainedModel
+    settings: Settings
+    validation: Validation | None
+    is_centred: bool
+
+
+def validate(
+    fitting: Fitting, reporter: Reporter = SILENT, checkpoints: Checkpoints | None = None
+) -> Validation | None:
+    if (cut := fitting.first_held_out()) is None:
+        return None
+    sessions, items, settings = fitting.sessions, fitting.items, fitting.settings
+    older, held_out = sessions.between(0, cut), sessions.between(cut, len(sessions))
+    finish = partial(finished, sessions=older, tables=count_tables(older, len(items), settings.model))
+
+    def measure(fitted: TrainedModel) -> dict[str, Any]:
+        pipeline = finish(fitted, settings=settings).pipeline()
+        return metrics(rank_sessions(pipeline, held_out.newest(CURVE_SAMPLES), items.table).ranks)
+
+    fitted, curve = run_epochs(fitting.trainer(cut), "Validation run", reporter, measure, checkpoints)
+    settings = fit_head(finish(fitted, settings=settings), settings, held_out)
+    model = finish(fitted, settings=settings)
+    return Validation(
+        settings, older, held_out, model, curve, rank_sessions(model.pipeline(), held_out, items.table)
+    )
+
+
+def _gains_side_by_side(fitting: Fitting) -> bool:
     """A sampled softmax leaves only small operations, which share out badly over cores. Whole runs share well."""
-    has_spare_cores = device.type == "cpu" and torch.get_num_threads() > 1 and not is_shared()
-    fits_twice = len(sessions.items) <= MAX_EVENTS and len(catalogue) <= MAX_ITEMS
-    return has_spare_cores and settings.fit.negatives > 0 and fits_twice
+    has_spare_cores = fitting.device.type == "cpu" and torch.get_num_threads() > 1 and not is_shared()
+    fits_twice = len(fitting.sessions.items) <= MAX_EVENTS and len(fitting.items) <= MAX_ITEMS
+    return (
+        has_spare_cores
+        and fitting.settings.fit.negatives > 0
+        and fits_twice
+        and bool(fitting.first_held_out())
+    )
 
 
 @contextmanager
@@ -43,29 +119,28 @@ def _half_the_cores() -> Iterator[None]:
 
 
 def validate_and_fit(
-    sessions: Sessions,
-    catalogue: Catalogue,
-    settings: Settings,
-    device: torch.device,
-    progress: Progress,
-    checkpoints: Checkpoints | None = None,
-) -> tuple[TrainedModel, Validation | None]:
-    """The final run need not wait: what validation fits are weights that training does not read."""
-    settings = for_sessions(settings, sessions)
-    if _gain_side_by_side(sessions, catalogue, settings, device):
-        stop = threading.Event()
+    fitting: Fitting, reporter: Reporter = SILENT, checkpoints: Checkpoints | None = None
+) -> Fitted:
+    """The final run need not wait for validation, since training does not read the head's weights."""
+    sessions, stop = fitting.sessions, threading.Event()
+
+    def final_run(trainer: Trainer) -> tuple[TrainedModel, dict[str, Any]]:
+        fitted, _ = run_epochs(trainer, "Final run", reporter, None, checkpoints, stop)
+        return fitted, count_tables(sessions, len(fitting.items), fitting.settings.model)
+
+    if _gains_side_by_side(fitting):
         with _half_the_cores(), ThreadPoolExecutor(1, "final-run") as thread:
-            # Here, since networks draw their first weights from one generator for all threads.
-            trainer = Trainer(sessions, catalogue, settings, device)
             try:
-                final = thread.submit(run_epochs, trainer, progress, LABEL, None, checkpoints, stop)
-                validation = validate(sessions, catalogue, settings, device, progress, checkpoints)
-                model, _ = final.result()
+                # The trainer is built here, since networks draw their first weights from one generator.
+                running = thread.submit(final_run, fitting.trainer())
+                validation = validate(fitting, reporter, checkpoints)
+                fitted, tables = running.result()
             finally:
                 stop.set()
     else:
-        validation = validate(sessions, catalogue, settings, device, progress, checkpoints)
-        model, _ = fit(sessions, catalogue, settings, device, progress, LABEL, checkpoints=checkpoints)
-    if validation and settings.model.architecture == "default":
-        model = reweighted(model, validation.settings, sessions)
-    return model, validation
+        validation = validate(fitting, reporter, checkpoints)
+        fitted, tables = final_run(fitting.trainer())
+    settings = validation.settings if validation else fitting.settings
+    return Fitted(
+        finished(fitted, sessions, tables, settings), settings, validation, needs_centring(fitted, sessions)
+    )

@@ -12,28 +12,24 @@ from scipy import sparse
 from torch import Tensor
 
 from ...common.errors import PasbrError
-from ...common.memory import reuse_freed_memory
+from ...data.counting import co_visits, session_counts
 from ...data.log import Sessions
 from ...model.config import ModelConfig
 from ...model.features import ItemFeatures
 from ...model.network.devices import CudaGraphRunner
-from ...model.network.embedding import TABLE_DEVIATION, without_trend
+from ...model.network.embedding import TABLE_DEVIATION
+from ...model.network.engine import as_tensors
 from ...model.network.network import Network
 from ...model.network.operations import dropout_generator
-from ...model.network.trained import TrainedModel, as_tensors
-from ...model.ranking.signals.neighbours import no_neighbours
-from ...model.vocabulary import Catalogue
+from ...model.network.trained import TrainedModel, TrainingItems
 from ..settings import Settings
 from .batches import Batch, Batches
-from .co_visits import co_visits, neighbour_table
 from .distributed import SharedLearner, is_shared
-from .item_history import session_counts, trust, with_trends
+from .embeddings import pulled_together, shrinkage_factors, smoothed_vectors
 from .learner import Learner, Objective
 from .loss import LocalBatch
 from .negatives import NegativeSampler
-from .popularity import recent_popularity
 from .row_optimizer import RowOptimizer
-from .smoothed_start import pulled_together, smoothed_vectors
 
 NetworkFactory = Callable[[ModelConfig, int], Network]
 
@@ -48,18 +44,17 @@ class Trainer:
     def __init__(
         self,
         sessions: Sessions,
-        catalogue: Catalogue,
+        items: TrainingItems,
         settings: Settings,
         device: torch.device,
         make_network: NetworkFactory = Network,
         fixed_shapes: bool | None = None,
     ) -> None:
-        self._sessions, self._catalogue, self._settings, self._device = sessions, catalogue, settings, device
+        self._sessions, self._items, self._settings, self._device = sessions, items, settings, device
         fit = settings.fit
-        reuse_freed_memory(megabytes=2000)  # a full softmax frees over 1 GB in a step
         torch.manual_seed(fit.seed)
         self._random = np.random.default_rng(fit.seed)
-        self.network = make_network(settings.model, len(catalogue.category_names)).to(device)
+        self.network = make_network(settings.model, len(items.vocabulary.category_names)).to(device)
         self._noise = torch.Generator().set_state(torch.get_rng_state())
         on_gpu = device.type == "cuda"
         self._fixed_shapes = on_gpu and not is_shared() if fixed_shapes is None else fixed_shapes
@@ -75,20 +70,21 @@ class Trainer:
         self._epoch_random = self._random.bit_generator.state  # as it was when this epoch began
 
         # A session of one click is no sample, and teaches nothing about its item.
-        clicks = np.bincount(sessions.items, minlength=len(catalogue))
+        clicks = np.bincount(sessions.items, minlength=len(items))
         clicks -= np.bincount(sessions.items[sessions.offsets[:-1][sessions.lengths == 1]], None, len(clicks))
         self._counts = counts = self._session_counts()
-        self._final_trust = trust(counts, fit.shrinkage) * (counts > 0)
+        self._final_shrinkage = shrinkage_factors(counts, fit.shrinkage) * (counts > 0)
         # A training sample is one of those sessions itself, so it may lean on the others alone.
-        self._trust = torch.as_tensor(trust(np.append(counts, 0) - 1, fit.shrinkage), device=device)
-        self._has_trend = settings.model.architecture == "default"
+        self._shrinkage = torch.as_tensor(
+            shrinkage_factors(np.append(counts, 0) - 1, fit.shrinkage), device=device
+        )
         self._sampler = NegativeSampler(clicks, fit.negatives, self._random)
         # Each table ends in a spare row, which padding points at.
-        features = catalogue.features(self._starting_vectors())
+        features = items.features(self._starting_vectors())
         spare = ItemFeatures(*(np.concatenate([column, np.zeros_like(column[:1])]) for column in features))
-        self._items = as_tensors(spare, device)
+        self._features = as_tensors(spare, device)
         self._log_q = torch.as_tensor(np.append(self._sampler.log_q, np.float32(0)), device=device)
-        self._table = RowOptimizer(self._items.own, fit.item_weight_decay)
+        self._table = RowOptimizer(self._features.id_embedding, fit.item_weight_decay)
         self._rate = torch.zeros((), device=device)
         self._optimizer = torch.optim.AdamW(
             self.network.parameters(),
@@ -105,22 +101,15 @@ class Trainer:
         return self._sessions
 
     def _session_counts(self) -> np.ndarray:
-        return session_counts(self._sessions, len(self._catalogue))
+        return session_counts(self._sessions, len(self._items))
 
     @cached_property
     def _co_visits(self) -> sparse.csr_array:
-        return co_visits(self._sessions, len(self._catalogue), self._settings.model.max_clicks)
-
-    @cached_property
-    def _neighbours(self) -> np.ndarray:
-        config, count = self._settings.model, len(self._catalogue)
-        if not config.neighbour_weight:
-            return no_neighbours(count)
-        return neighbour_table(self._sessions, count, config.max_clicks)
+        return co_visits(self._sessions, len(self._items), self._settings.model.max_clicks)
 
     def _starting_vectors(self) -> np.ndarray:
         model, length = self._settings.model, self._settings.fit.smoothed_start
-        noise = self._random.standard_normal((len(self._catalogue), model.width), np.float32)
+        noise = self._random.standard_normal((len(self._items), model.width), np.float32)
         if not length:
             return noise * TABLE_DEVIATION
         return length * smoothed_vectors(self._co_visits, model.width, self._random) + noise * (
@@ -158,6 +147,11 @@ class Trainer:
         return float(self._loss_sum) / self.samples_per_epoch
 
     @property
+    def progress(self) -> float:
+        """From 0 to 1, over all epochs."""
+        return self._steps_done / (self.steps_per_epoch * self.epochs)
+
+    @property
     def steps_into_epoch(self) -> int:
         return self._steps_done % self.steps_per_epoch
 
@@ -175,24 +169,20 @@ class Trainer:
         self.network.load_state_dict(state["network"])
         self._optimizer.load_state_dict(state["optimizer"])
         self._optimizer.param_groups[0]["lr"] = self._rate  # loading left a copy there
-        for own, saved in zip([*self._table.state(), self._loss_sum], state["tensors"], strict=True):
-            own.copy_(saved)
+        for tensor, saved in zip([*self._table.state(), self._loss_sum], state["tensors"], strict=True):
+            tensor.copy_(saved)
         self._steps_done = state["steps"]
         self._random.bit_generator.state, self._epoch_random, noise = state["random"]
         self._noise.set_state(noise)
 
     def model(self) -> TrainedModel:
         """The model as it stands. Items that no sample had were only ever negatives, and lose that vector."""
-        own = self._table.read_all()[:-1].cpu().numpy() * self._final_trust[:, None]
-        fit = self._settings.fit
-        if self._has_trend:
-            own[:, -1] = 0
-        if fit.neighbour_pull:
-            own = pulled_together(own, self._co_visits, self._counts, fit.neighbour_pull)
-        if self._has_trend:
-            own = with_trends(own, self._sessions, fit)
-        popularity = recent_popularity(self._sessions, len(self._catalogue))
-        return TrainedModel(self.network.eval(), self._catalogue, own, popularity, self._neighbours)
+        embeddings = self._table.read_all()[:-1].cpu().numpy() * self._final_shrinkage[:, None]
+        if self._settings.model.architecture == "default":
+            embeddings[:, -1] = 0  # which that network never reads
+        if pull := self._settings.fit.neighbour_pull:
+            embeddings = pulled_together(embeddings, self._co_visits, self._counts, pull)
+        return TrainedModel(self.network.eval(), self._items, embeddings)
 
     def _localised(self, batch: Batch) -> LocalBatch:
         is_click = batch.keys >= 0
@@ -202,20 +192,20 @@ class Trainer:
         keys = batch.keys.copy()
         keys[is_click] = clicks
         if self._fixed_shapes:
-            items = np.pad(items, (0, -len(items) % ITEM_MULTIPLE), constant_values=len(self._catalogue))
+            items = np.pad(items, (0, -len(items) % ITEM_MULTIPLE), constant_values=len(self._items))
         return LocalBatch(*map(torch.from_numpy, (items, keys, batch.rows, batch.ends, targets, negatives)))
 
     def _step(self, *tensors: Tensor) -> None:
         batch = LocalBatch(*tensors)
-        own = self._table.read(batch.items).requires_grad_()
-        trusted = (without_trend(own) if self._has_trend else own) * self._trust[batch.items].unsqueeze(1)
-        items = ItemFeatures(trusted, *(column[batch.items] for column in self._items[1:]))
+        embeddings = self._table.read(batch.items).requires_grad_()
+        shrunk = embeddings * self._shrinkage[batch.items].unsqueeze(1)
+        items = ItemFeatures(shrunk, *(column[batch.items] for column in self._features[1:]))
         # A CUDA graph replays the device's own generator.
         token = dropout_generator.set(self._noise if self._device.type == "cpu" else None)
         try:
             loss = self._learner.step(batch, items, self._log_q[batch.items])
         finally:
             dropout_generator.reset(token)
-        assert own.grad is not None
-        self._table.step(batch.items, own, own.grad, self._rate)
+        assert embeddings.grad is not None
+        self._table.step(batch.items, embeddings, embeddings.grad, self._rate)
         self._loss_sum += loss * len(batch.targets)

@@ -1,20 +1,26 @@
-"""Training that starts from a model's weights, with a grown catalogue."""
+"""Warm start with experience replay: training that carries on from a model's weights, on new and old sessions."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from ...data.evidence import first_steps, steps
+from ...common.row_files import rows_or_zeros
+from ...data.counting import co_visits, first_steps, session_counts, steps
 from ...data.log import Sessions
 from ...model.config import ModelConfig
 from ...model.network.embedding import TABLE_DEVIATION
 from ...model.network.network import Network
-from ...model.network.trained import TrainedModel
-from ...model.vocabulary import Catalogue
+from ...model.network.trained import TrainedModel, TrainingItems
 from ..settings import Settings
-from .co_visits import co_visits
-from .item_history import session_counts, trust
+from .embeddings import shrinkage_factors
+from .runs import Fitting, split_newest
 from .trainer import Trainer
 
+# The fewest sessions that are held out. Twice as many must remain to learn from.
+MIN_HELD_OUT = 30
+# The validation run replays less. That errs on the safe side, since the saved model has replayed more.
+VALIDATION_OLD_SHARE = 1 / 3
 # Rounds over the new sessions: one for each so many of them, since a few gain nothing by being repeated.
 ROUNDS, NEW_FOR_A_ROUND = 3, 30
 # An item that has a vector moves as if it had this many more old sessions.
@@ -24,14 +30,14 @@ MIN_STEPS = 150
 KEEP_ORDER = 20.0  # a `recency` that only mixes sessions with their neighbours
 
 
-def grown(model: TrainedModel, catalogue: Catalogue, config: ModelConfig) -> TrainedModel:
-    """`catalogue` starts with the model's items. Categories are numbered anew, and new ones get fresh weights.
+def grown(model: TrainedModel, items: TrainingItems, config: ModelConfig) -> TrainedModel:
+    """The model's weights for other items. Categories are numbered anew, and new ones get fresh weights.
 
     `config` may switch `price_fit` on or off, and otherwise has the model's shapes.
     """
-    names = model.catalogue.category_names
-    network = Network(config, len(catalogue.category_names))
-    numbers = torch.from_numpy(catalogue.category_numbers(names))
+    names = model.vocabulary.category_names
+    network = Network(config, len(items.vocabulary.category_names))
+    numbers = torch.from_numpy(items.vocabulary.category_numbers(names))
     stays = numbers > 0
     stays[0] = True
     # The weights that have a row for each category are those whose shape depends on their number.
@@ -44,14 +50,13 @@ def grown(model: TrainedModel, catalogue: Catalogue, config: ModelConfig) -> Tra
             weights[key].copy_(learned)
         else:
             weights[key][numbers[stays]] = learned[stays]
-    if not model.catalogue.scale.has_prices:
+    if not model.vocabulary.scale.has_prices:
         # No price level was ever trained, so each starts as no price did.
         weights["encoder.levels.weight"][1:] = weights["encoder.levels.weight"][0]
         if "embed.levels.weight" in weights:
             weights["embed.levels.weight"].zero_()
-    added = 0, len(catalogue) - len(model.catalogue)
-    own, neighbours = (np.pad(table, (added, (0, 0))) for table in (model.own, model.neighbours))
-    return TrainedModel(network.eval(), catalogue, own, np.pad(model.popularity, added), neighbours)
+    embeddings = rows_or_zeros(model.id_embeddings, model.items.catalogue.rows(items.table.ids))
+    return TrainedModel(network.eval(), items, embeddings)
 
 
 def _without_repeated_steps(sessions: Sessions) -> Sessions:
@@ -76,12 +81,12 @@ def _replay(
     rounds = int(np.clip(len(new) // NEW_FOR_A_ROUND, 1, ROUNDS))
     # From 0 to 1. Each round has a stretch of its own, and the newer of the old sessions tend to come later.
     stretches = (np.arange(rounds).repeat(len(new)) + random.random(rounds * len(new))) / rounds
-    places = np.r_[(old / len(sessions) + random.random(len(old))) / 2, stretches]
-    return _without_repeated_steps(sessions.select(np.r_[old, np.tile(new, rounds)][places.argsort()]))
+    positions = np.r_[(old / len(sessions) + random.random(len(old))) / 2, stretches]
+    return _without_repeated_steps(sessions.select(np.r_[old, np.tile(new, rounds)][positions.argsort()]))
 
 
 class WarmTrainer(Trainer):
-    """Carries on from a model that has learned `sessions` up to `first_new`, for one epoch of a rehearsal."""
+    """Carries on from a model that has learned `sessions` up to `first_new`, for one epoch of replay."""
 
     def __init__(
         self,
@@ -94,7 +99,7 @@ class WarmTrainer(Trainer):
     ) -> None:
         """`old_share` is the most of the old sessions that it goes through again."""
         self._start, self._first_new = start, first_new
-        self._is_learned = np.asarray(start.own.any(axis=1))
+        self._is_learned = start.is_trained
         # An old session is new in part if the shop added one of its items only later.
         self._is_new = ~np.logical_and.reduceat(self._is_learned[sessions.items], sessions.offsets[:-1])
         self._is_new[first_new:] = True
@@ -103,7 +108,7 @@ class WarmTrainer(Trainer):
         # The vectors were pulled together already. Only as much is made up as this training can undo.
         pull = settings.fit.neighbour_pull * min(1, self._replay.sample_count / sessions.sample_count)
         changes = {"epochs": 1, "recency": KEEP_ORDER, "batch_size": batch_size, "neighbour_pull": pull}
-        super().__init__(sessions, start.catalogue, settings.changed(changes), device)
+        super().__init__(sessions, start.items, settings.changed(changes), device)
         self.network.load_state_dict(start.network.state_dict())
 
     def _training_set(self) -> Sessions:
@@ -120,14 +125,36 @@ class WarmTrainer(Trainer):
         """
         sessions, count, config = self._sessions, len(self._is_learned), self._settings.model
         earlier = session_counts(sessions.between(0, self._first_new), count) * self._is_learned
-        own = self._start.own / trust(np.maximum(earlier, 1), self._settings.fit.shrinkage)[:, None]
+        embeddings = (
+            self._start.id_embeddings
+            / shrinkage_factors(np.maximum(earlier, 1), self._settings.fit.shrinkage)[:, None]
+        )
         visits = co_visits(sessions.select(np.flatnonzero(self._is_new)), count, config.max_clicks)
         weights = visits @ self._is_learned
-        neighbours = visits @ own / np.maximum(weights, 1e-6)[:, None]
+        neighbours = visits @ embeddings / np.maximum(weights, 1e-6)[:, None]
         counts = np.maximum(self._session_counts(), 1)
         news = (weights > 0) * (counts - earlier) / (counts + PRIOR_SESSIONS * self._is_learned)
-        own += news.astype(np.float32)[:, None] * (neighbours - own / 2)
+        embeddings += news.astype(np.float32)[:, None] * (neighbours - embeddings / 2)
         # Without this, new items that are only clicked with each other would have nothing to tell them apart.
         unlearned = np.flatnonzero(~self._is_learned)
-        own[unlearned] += self._random.normal(0, TABLE_DEVIATION / 5, (len(unlearned), config.width))
-        return own
+        embeddings[unlearned] += self._random.normal(0, TABLE_DEVIATION / 5, (len(unlearned), config.width))
+        return embeddings
+
+
+@dataclass(frozen=True, kw_only=True)
+class WarmFitting(Fitting):
+    start: TrainedModel  # over `items`
+    first_new: int  # the sessions from here on have clicks that it has not seen
+    first_unseen: int  # and from here on, no others
+
+    def first_held_out(self) -> int | None:
+        unseen = self.sessions.between(self.first_unseen, len(self.sessions))
+        if len(unseen) < 3 * MIN_HELD_OUT:
+            return None
+        return self.first_unseen + min(len(split_newest(unseen)[0]), len(unseen) - MIN_HELD_OUT)
+
+    def trainer(self, end: int | None = None) -> Trainer:
+        sessions, old_share = (
+            (self.sessions, 1) if end is None else (self.sessions.between(0, end), VALIDATION_OLD_SHARE)
+        )
+        return WarmTrainer(sessions, self.first_new, self.start, self.settings, self.device, old_share)

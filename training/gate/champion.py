@@ -1,45 +1,114 @@
-"""The live model, set beside a candidate."""
+"""The champion: the live model as it would serve a candidate's items, and which sessions it has already seen."""
 
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.log import Sessions
-from ...model.network.trained import TrainedModel
-from ...model.vocabulary import Catalogue
-from ..evaluation.ranking import Ranking, rank_sessions
+from ...common.row_files import rows_or_zeros
+from ...data.edits import Edits
+from ...data.items import DEFAULTS, LISTED, ItemTable
+from ...data.log import Log, Sessions
+from ...home.archive import open_archive
+from ...home.registry import Home
+from ...home.training_logs import TrainingLogs
+from ...model.bundle import Bundle, Lineage, Record
+from ...model.network.trained import TrainedModel, TrainingItems
+from ...model.ranking.pipeline import Pipeline
+from ...model.ranking.signals.neighbours import Neighbours
+from ..evaluation.metrics import gains
+from ..evaluation.ranking import rank_sessions
+from ..fit.runs import split_newest
+from ..kept_log import read_kept_log
+from .rules import MIN_COMPARED_SESSIONS, records_of
+
+MEASURED_SAMPLES = 4_000
 
 
 @dataclass(frozen=True)
-class Rival:
-    """The live model as it would serve the candidate's catalogue, so that both choose among the same items."""
+class Champion:
+    version: str
+    model: TrainedModel
+    records: Mapping[str, Record]
+    known: Log  # the newest sessions that it was trained on
+    is_unseen: NDArray[np.bool_]  # for each of the candidate's held-out sessions
+    # The candidate's sessions: the ordinary traffic, and what came after it.
+    older: Sessions
+    newer: Sessions
 
-    live: TrainedModel
-    catalogue: Catalogue
+    def with_records_of(self, lineage: Lineage) -> "Champion":
+        """Records that ignore groups are scaled by what one item of a group costs this model."""
+        sessions, items, own = (
+            self.known.sessions.newest(MEASURED_SAMPLES),
+            self.known.items,
+            self.model.items.table,
+        )
+        if not (lineage.records_ignore_groups and any(own.column("group")) and sessions.sample_count):
+            return replace(self, records=lineage.records)
+        ungrouped = self.serving(replace(own, fields={**own.fields, "group": []}))
+        now, then = (
+            gains(rank_sessions(each, sessions, items).ranks) for each in (self.model.pipeline(), ungrouped)
+        )
+        shares = {metric: now[metric].mean() / max(then[metric].mean(), 1e-9) for metric in lineage.records}
+        records = {
+            metric: Record(**{name: shares[metric] * value for name, value in record})
+            for metric, record in lineage.records.items()
+        }
+        return replace(self, records=records)
 
-    @property
-    def rows(self) -> NDArray[np.int32]:
-        """For each of the live model's items, its row in the catalogue, or -1."""
-        return np.array(
-            [self.catalogue.rows.get(each, -1) for each in self.live.catalogue.items.ids], np.int32
+    def serving(self, items: ItemTable, neighbour_weight: float | None = None) -> Pipeline:
+        """With these items in place of its own, so that both models choose among the same."""
+        model, ids = self.model, self.model.items.table.ids
+        if neighbour_weight:
+            model = replace(model, weights={**model.weights, Neighbours.name: neighbour_weight})
+        gone = {item_id: {LISTED: (False, np.inf)} for item_id in ids if item_id not in items.rows}
+        fields = {field: items.column(field) for field in DEFAULTS}
+        newest = ItemTable(items.ids, fields, times={field: np.full(len(items), np.inf) for field in fields})
+        return model.pipeline([Edits.of(gone), Edits.of_table(newest)])
+
+
+def _fingerprints(sessions: Sessions) -> NDArray[np.uint64]:
+    """Equal for sessions that have the same items in the same order."""
+    if not len(sessions):
+        return np.zeros(0, np.uint64)
+    positions = np.arange(len(sessions.items)) - np.repeat(sessions.offsets[:-1], sessions.lengths)
+    factors = np.random.default_rng(0).integers(2**63, size=sessions.lengths.max(), dtype=np.uint64)
+    return np.add.reduceat(factors[positions] * (sessions.items + 2).astype(np.uint64), sessions.offsets[:-1])
+
+
+def _served_keys(home: Home, since: float, until: float) -> np.ndarray:
+    query = "SELECT DISTINCT md5_number_upper(session_id) AS key FROM clicks WHERE batch > $a AND batch <= $b"
+    with open_archive(home) as archive:
+        return np.asarray(archive.query(query, a=since, b=until).fetchnumpy()["key"])
+
+
+def champion_for_log(home: Home, live: Bundle, log: Log, items: TrainingItems, held_out: int) -> Champion:
+    """For a log given to `pasbr train`, of which the validation run left out the newest `held_out` sessions."""
+    manifest, model = live.manifest, TrainedModel.load(live)
+    lineage, first = manifest.lineage, len(log.sessions) - held_out
+    newest = log.sessions.between(first, len(log.sessions))
+    if lineage is None or lineage.log not in TrainingLogs(home).names():
+        # Without its log, it may have seen any session.
+        records, none = lineage.records if lineage else records_of(manifest.metrics), newest.between(0, 0)
+        return Champion(
+            manifest.version, model, records, Log(none, log.items), np.zeros(held_out, bool), none, none
         )
 
-    def moved(self, values: np.ndarray) -> np.ndarray:
-        """Values for the live model's items, in the catalogue's rows. Zero for the items that it lacks."""
-        rows, result = self.rows, np.zeros((len(self.catalogue), *values.shape[1:]), values.dtype)
-        result[rows[rows >= 0]] = values[rows >= 0]
-        return result
+    earlier, rows = read_kept_log(home, lineage.log, live.items), items.catalogue.rows(live.items.ids)
+    is_seen = np.isin(
+        _fingerprints(newest), _fingerprints(replace(earlier.sessions, items=rows[earlier.sessions.items]))
+    )
+    if log.session_keys is not None and held_out:
+        keys = log.session_keys[log.sessions.offsets[first:-1]]
+        has_id = np.isin(keys, _served_keys(home, lineage.since, lineage.until))
+        if earlier.session_keys is not None:
+            has_id |= np.isin(keys, earlier.session_keys)
+        # Exports that each number their sessions from 1 share ids by chance. An item that is new gives that away.
+        is_learned = rows_or_zeros(model.is_trained, model.items.catalogue.rows(log.items.ids))[newest.items]
+        is_seen |= has_id & np.logical_and.reduceat(is_learned, newest.offsets[:-1])
 
-    def rank(self, sessions: Sessions, neighbour_weight: float | None = None) -> Ranking:
-        live, items = self.live, self.catalogue.items
-        own, popularity, neighbours = map(self.moved, (live.own, live.popularity, live.neighbours))
-        neighbours["row"] = self.rows[neighbours["row"]]
-        neighbours[neighbours["row"] < 0] = 0
-        network = copy(live.network)
-        if neighbour_weight:
-            network.config = network.config.model_copy(update={"neighbour_weight": neighbour_weight})
-        model = TrainedModel(network, self.catalogue, own, popularity, neighbours)
-        features = live.catalogue.describe(model.own, items.column("category"), items.column("price"))
-        return rank_sessions(model, sessions, features)
+    known = Log(split_newest(earlier.sessions)[1], earlier.items)
+    # A log with next to nothing new has no burst at its end, and the recorded figures judge it.
+    older = log.sessions.between(0, first if np.count_nonzero(~is_seen) >= MIN_COMPARED_SESSIONS else 0)
+    return Champion(manifest.version, model, {}, known, ~is_seen, older, newest).with_records_of(lineage)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...model.bundle import Record
-from ..evaluation.intervals import mean_interval
-from ..evaluation.metrics import gains
+from ..evaluation.metrics import gains, mean_interval
 
 METRICS = ("hr@20", "mrr@20")
 # Fewer sessions than these cannot show that two models differ, or what one model reaches.
@@ -77,18 +76,25 @@ def nothing_learned(samples: int, assessment: Mapping[str, Any], records: Mappin
     return None
 
 
+def memorised_shares(scored: Scored, records: Mapping[str, Record]) -> dict[str, float]:
+    """What a model scores on its training sessions above its recorded figures, as a share of that score."""
+    return {
+        metric: max(0, 1 - record.mean / max(scored.mean(metric), 1e-9)) for metric, record in records.items()
+    }
+
+
 def worse_than(
     candidate: Scored,
     other: Scored,
     margin: float,
     name: str,
     where: str,
-    records: Mapping[str, Record] | None = None,
+    memorised: Mapping[str, float] | None = None,
 ) -> Iterator[str]:
-    """`records` are for sessions that `other` was trained on: what it scores above them, it has memorised."""
+    """`memorised` is for sessions that `other` was trained on: the share of each figure that it owes to that."""
     for metric in METRICS:
-        memorised = max(0, other.mean(metric) - records[metric].mean) if records else 0
-        if candidate.at_best(metric, less=other) < -margin * other.mean(metric) - MAY_FADE * memorised:
+        allowed = margin + (MAY_FADE * memorised[metric] if memorised else 0)
+        if candidate.at_best(metric, less=other) < -allowed * other.mean(metric):
             yield (
                 f"On {where}, its {metric.upper()} is {candidate.mean(metric):.1f} and that of {name} is "
                 f"{other.mean(metric):.1f}, which is more than noise."

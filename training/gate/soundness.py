@@ -1,24 +1,22 @@
 """Faults that bar a version whatever it scores."""
 
 import numpy as np
-import onnxruntime
 import torch
 
+from ...common.arrays import key_matrix
 from ...data.log import Sessions
-from ...model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
-from ...model.features import Candidates, Encoding, ItemFeatures
-from ...model.network.trained import TrainedModel, as_tensors
-from ..fit.batches import key_matrix
+from ...model.bundle import EMBED_FILE, ENCODER_FILE, SCORER_FILE, Bundle
+from ...model.engines.onnx_session import Graph
+from ...model.features import CandidateFeatures, Encoding, ItemFeatures
+from ...model.network.engine import as_tensors
+from ...model.network.trained import TrainedModel
 
 SESSIONS = 64
 TOLERANCE = 2e-3
 
 
-def _agrees(bundle: Bundle, name: str, inputs: dict[str, torch.Tensor], *expected: torch.Tensor) -> bool:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    graph = onnxruntime.InferenceSession(bundle.path / name, options, ["CPUExecutionProvider"])
-    outputs = graph.run(None, {key: np.ascontiguousarray(value) for key, value in inputs.items()})
+def _agrees(bundle: Bundle, name: str, inputs: tuple[torch.Tensor, ...], *expected: torch.Tensor) -> bool:
+    outputs = Graph(bundle.path / name)(*map(np.ascontiguousarray, inputs))
     pairs = zip(outputs, expected, strict=True)
     return all(np.allclose(np.asarray(got), want.numpy(), TOLERANCE, TOLERANCE) for got, want in pairs)
 
@@ -29,7 +27,8 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     model = TrainedModel.load(bundle)
     network = model.network
     weights = (each.numpy() for each in network.state_dict().values())
-    arrays = model.own, model.popularity, model.neighbours["strength"], *weights
+    columns = (each[name] for each in model.tables.values() for name in each.dtype.names or [...])
+    arrays = model.id_embeddings, np.array([*model.weights.values()]), *columns, *weights
     if not all(np.isfinite(array).all() for array in arrays):
         return ["Some of its weights are not finite."]
 
@@ -38,18 +37,16 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     rows = key_matrix(sessions.items, begins, offsets[1:] - 1)
     used = np.unique(rows[rows >= 0])
     keys = torch.from_numpy(np.where(rows >= 0, used.searchsorted(rows), -1))
-    items = as_tensors(ItemFeatures(*(column[used] for column in model.catalogue.features(model.own))))
+    items = as_tensors(ItemFeatures(*(column[used] for column in model.features())))
 
     vectors, encoding = network.embed(items), Encoding(*network(keys, items))
-    candidates = Candidates(
-        *(each.expand(len(keys), *each.shape) for each in (vectors, items.category, items.rank))
+    candidates = CandidateFeatures(
+        *(each.expand(len(keys), *each.shape) for each in (vectors, items.category, items.percentile))
     )
-    ones = torch.ones(len(keys))
-    to_score = encoding._asdict() | candidates._asdict() | {"places": keys, "price_weights": ones}
     trials = {
-        EMBED_FILE: (items._asdict(), vectors),
-        ENCODER_FILE: ({"keys": keys} | items._asdict(), *encoding),
-        HEAD_FILE: (to_score, *network.head(encoding, candidates, keys, ones)),
+        EMBED_FILE: (items, vectors),
+        ENCODER_FILE: ((keys, *items), *encoding),
+        SCORER_FILE: ((*encoding, *candidates, keys), *network.head(encoding, candidates, keys)),
     }
     return [
         f"Its export {name} disagrees with its weights."

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.baselines import rank_by_popularity, session_knn
-from ..evaluation.intervals import mean_intervals
-from ..evaluation.metrics import gains, metrics
-from ..evaluation.ranking import rank_samples
-from ..fit.validation import Validation
+from ..evaluation.baselines import baseline_ranks, session_knn
+from ..evaluation.metrics import gains, mean_intervals, metrics
+from ..evaluation.ranking import rank_by_popularity
+from ..fit.runs import Validation
 from .groups import group_masks
 from .lists import coverage, price_following
 
@@ -47,11 +46,14 @@ def _group(
 def assess(validation: Validation) -> dict[str, Any]:
     """The model, under the key `validation`, and two baselines that saw the same older sessions."""
     model, ranking = validation.model, validation.ranking
-    samples, offered = ranking.samples, model.catalogue.offered
-    rankings = {"validation": ranking, "popularity": rank_by_popularity(samples, model.popularity, offered)}
-    neighbours = session_knn(validation.older, model.popularity)
+    samples, offered, popularity = ranking.samples, model.items.table.offered, model.tables["popularity"]
+    rankings = {"validation": ranking, "popularity": rank_by_popularity(model.pipeline(), samples)}
     ranks = {name: each.ranks for name, each in rankings.items()}
-    ranks["session_knn"] = rank_samples(samples, neighbours, model.popularity, offered).ranks
+    neighbours, groups = (
+        session_knn(validation.older, popularity),
+        model.items.catalogue.groups.column[: len(offered)],
+    )
+    ranks["session_knn"] = baseline_ranks(samples, neighbours, popularity, offered, groups)
     values = {name: gains(each) for name, each in ranks.items()}
     clicks = _click_counts(validation.older.items, len(offered))
     leads = {
@@ -72,5 +74,5 @@ def assess(validation: Validation) -> dict[str, Any]:
             for kind, masks in group_masks(samples, clicks).items()
         },
         "coverage": coverage(rankings, clicks, offered),
-        "prices": price_following(rankings, model.catalogue.features(model.own).rank),
+        "prices": price_following(rankings, model.features().percentile),
     }

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import key_matrix
 from ...model.features import UNKNOWN_PERCENTILE
 from ..evaluation.ranking import Ranking
-from ..fit.batches import key_matrix
 
 PRICE_BANDS = 5
 MIN_BAND_SAMPLES = 20
@@ -16,7 +16,7 @@ MIN_BAND_SAMPLES = 20
 
 def _lists(rankings: Mapping[str, Ranking]) -> dict[str, np.ndarray]:
     """Each as `[samples, items]`."""
-    tops = {name: ranking.top for name, ranking in rankings.items() if ranking.top is not None}
+    tops = {name: ranking.top for name, ranking in rankings.items()}
     return tops | {"clicked": rankings["validation"].samples.targets[:, None]}
 
 
@@ -28,7 +28,7 @@ def coverage(
     bestsellers = np.argsort(np.where(offered, -clicks, 1), kind="stable")[: max(1, count // 10)]
     figures: dict[str, Any] = {"offered": count}
     for name, items in _lists(rankings).items():
-        places = np.bincount(items.ravel(), minlength=len(offered)) * offered
+        places = np.bincount(items[items >= 0], minlength=len(offered)) * offered
         share = 100 * places[bestsellers].sum() / max(1, places.sum())
         figures[name] = {"items": int(np.count_nonzero(places)), "top_tenth": round(float(share), 2)}
     return figures

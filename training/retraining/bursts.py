@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import indices_in_lists, ranks_in_groups, run_sizes, run_starts
-from ...data.evidence import first_clicks, first_steps, session_numbers
+from ...data.counting import first_clicks, first_steps, session_counts, session_numbers
 from ...data.log import Sessions
-from ..fit.item_history import session_counts
 
 # A period is a day, or this many sessions if they come sooner.
 PERIOD_SECONDS, PERIOD_SESSIONS = 86400, 1_000

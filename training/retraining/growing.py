@@ -1,41 +1,40 @@
-"""The live model's catalogue, brought up to date. Rows stay where they are, and new items follow them."""
+"""The live model's items, brought up to date: with the shop's edits, and with the items that its clicks add."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ...data.items import MAX_ITEMS, ItemTable
-from ...home.edits import Edit, file_is_newer
+import numpy as np
+
+from ...data.catalogue import Catalogue
+from ...data.edits import LONG_AGO, Edits
+from ...data.items import LISTED, MAX_ITEMS, ItemTable
 
 # Without an items file, the clicks that the shop's own server sends tell of a new item. A typo must not add one.
 MIN_SESSIONS = 3
 LEAST_ROOM = 1_000  # for such items in one retraining; or as many as the catalogue has
 
 
-def _with_rows(items: ItemTable, new_ids: Sequence[str]) -> ItemTable:
-    fields = {field: [*values, *[None] * len(new_ids)] for field, values in items.fields.items()}
-    return replace(items, ids=[*items.ids, *new_ids], fields=fields)
-
-
 def has_prices(items: ItemTable) -> bool:
     return any(price is not None for price in items.column("price"))
 
 
-def with_edits(items: ItemTable, edits: Mapping[str, Edit]) -> ItemTable:
-    """The table that serves the same as this one does, when the edits are laid over each."""
-    known = set(items.ids)
-    edited = _with_rows(
-        items, [item for item, edit in edits.items() if item not in known and "listed" in edit]
-    )
-    for row, item_id in enumerate(edited.ids):
-        for field, (value, written) in edits.get(item_id, {}).items():
-            # In the table, `listed` also says that an item was in the file, which then overrules older edits.
-            # So a deletion stays an edit.
-            is_deletion = field == "listed" and not value and items.file_time is not None and row < len(items)
-            if not is_deletion and not file_is_newer(items, row, field, written):
-                if field not in edited.fields:
-                    edited.fields[field] = [None] * len(edited)
-                edited.fields[field][row] = value
-    return edited
+def with_edits(items: Edits, edits: Iterable[Edits]) -> ItemTable:
+    """Rows stay where they are, and the items that the shop has added follow them."""
+    catalogue = Catalogue(items, edits)
+    return catalogue.table(np.flatnonzero(catalogue.known))
+
+
+def without_removed(items: ItemTable, first_free_row: int, before: float) -> ItemTable:
+    """Without the items that were deleted before a time. A log's copy refers to the rows up to `first_free_row`."""
+    times = items.times or {}
+    is_gone = ~np.array(items.column(LISTED), bool) & (times.get(LISTED, before) < before)
+    is_gone[:first_free_row] = False
+    if not is_gone.any():
+        return items
+    rows = np.flatnonzero(~is_gone).tolist()
+    fields = {field: [values[row] for row in rows] for field, values in items.fields.items()}
+    ids, times = [items.ids[row] for row in rows], {field: each[rows] for field, each in times.items()}
+    return replace(items, ids=ids, fields=fields, times=times)
 
 
 def with_clicked(items: ItemTable, sessions_by_item: Mapping[str, int]) -> ItemTable:
@@ -44,7 +43,11 @@ def with_clicked(items: ItemTable, sessions_by_item: Mapping[str, int]) -> ItemT
     is_fed = 2 * sum(value is not None for value in items.fields.get("available", ())) > len(items)
     if items.file_time is not None or is_fed:
         return items
-    known = set(items.ids)
-    new = [item for item, count in sessions_by_item.items() if count >= MIN_SESSIONS and item not in known]
+    new = [
+        item for item, count in sessions_by_item.items() if count >= MIN_SESSIONS and item not in items.rows
+    ]
     new.sort(key=lambda item: (-sessions_by_item[item], item))
-    return _with_rows(items, new[: min(max(LEAST_ROOM, len(items)), MAX_ITEMS - len(items))])
+    new = new[: min(max(LEAST_ROOM, len(items)), MAX_ITEMS - len(items))]
+    fields = {field: [*values, *[None] * len(new)] for field, values in items.fields.items()}
+    times = {field: np.append(each, [LONG_AGO] * len(new)) for field, each in (items.times or {}).items()}
+    return replace(items, ids=[*items.ids, *new], fields=fields, times=times)

@@ -1,19 +1,20 @@
 """Deciding whether there is anything to retrain on. It needs no PyTorch, so an idle round costs little."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ...common.errors import PasbrError
-from ...common.files import read_document, write_document
+from ...common.files import read_document, replacing, write_document
+from ...data.edits import Edits
+from ...data.items import ItemTable
 from ...home.archive import open_archive
-from ...home.edits import Edit, read_edits
+from ...home.edits import read_edits
 from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage
 from .growing import has_prices, with_edits
 from .window import Window, read_window
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # of a snapshot. One of format 1 is dropped, which costs only the interrupted run's time.
 COMMAND = "retrain"
 
 
@@ -25,14 +26,15 @@ class Plan:
     is_behind: bool  # it takes up an interrupted run, and clicks have come since
 
 
-def _prices_came_or_went(home: Home, live: Bundle, edits: Mapping[str, Edit]) -> bool:
+def _prices_came_or_went(home: Home, live: Bundle, items: ItemTable) -> bool:
     """Since the live version, and no retraining of it has tried that yet."""
-    items, version = live.catalogue.items, live.manifest.version
-    if not any("price" in edit for edit in edits.values()):
-        return False
-    children = (each for each in home.manifests() if each.lineage and each.lineage.parent == version)
-    tried = [has_prices(items), *(each.data.get("has_prices") for each in children)]
-    return has_prices(with_edits(items, edits)) not in tried
+    children = (
+        each for each in home.manifests() if each.lineage and each.lineage.parent == live.manifest.version
+    )
+    return has_prices(items) not in [
+        has_prices(live.items),
+        *(each.data.get("has_prices") for each in children),
+    ]
 
 
 def plan_retraining(home: Home) -> Plan | None:
@@ -45,21 +47,31 @@ def plan_retraining(home: Home) -> Plan | None:
     tried = max(each.until for each in relatives if (each.log, each.logged) == (lineage.log, lineage.logged))
 
     # An interrupted run gets the snapshot that it had, or its checkpoints would not fit.
-    path = home.checkpoints(COMMAND) / "snapshot.json"
-    snapshot: dict[str, Any] = read_document(path, FORMAT_VERSION)
+    path, items_path = (home.checkpoints(COMMAND) / name for name in ("snapshot.json", "items.safetensors"))
+    snapshot: dict[str, Any] = read_document(path, FORMAT_VERSION, lambda *_: {})
     with open_archive(home) as archive:
         newest = archive.newest_batch()
-        if snapshot.get("live") != version or snapshot["until"] <= tried:
-            snapshot = {"live": version, "until": max(newest, lineage.until), "edits": read_edits(home)}
-        is_repriced = _prices_came_or_went(home, live, snapshot["edits"])
+        if snapshot.get("live") == version and snapshot["until"] > tried:
+            items = Edits.open(items_path).table()
+        else:
+            snapshot, edits = (
+                {"live": version, "until": max(newest, lineage.until)},
+                [Edits.of(read_edits(home))],
+            )
+            if snapshot["until"] <= tried and not any("price" in each.times for each in edits):
+                return None
+            items = with_edits(live.packed_items, edits)
+        is_repriced = _prices_came_or_went(home, live, items)
         if snapshot["until"] <= tried and not is_repriced:
             return None
-        window = read_window(home, archive, live, lineage, snapshot["edits"], snapshot["until"])
+        window = read_window(home, archive, live, lineage, items, snapshot["until"])
     is_behind = snapshot["until"] < newest
     if window.newest_sample <= tried and not is_repriced:
         path.unlink(missing_ok=True)
         return plan_retraining(home) if is_behind else None
     path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(items_path) as draft:
+        Edits.of_table(items).save(draft)
     write_document(path, FORMAT_VERSION, snapshot)
     return Plan(
         live, lineage.model_copy(update={"parent": version, "until": snapshot["until"]}), window, is_behind

@@ -4,11 +4,10 @@ import re
 import time
 from collections.abc import Callable
 
-from rich.console import Console
-
 from ...common.errors import PasbrError
+from ...common.progress import Reporter
 from ...home.registry import Home
-from ..releasing import training_lock
+from ..lock import training_lock
 from .planning import plan_retraining
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -23,33 +22,38 @@ def parse_interval(text: str) -> float:
 
 
 def retrain_once(
-    home: Home, drain: Callable[[], None], device: str, console: Console, *, promote: bool
+    home: Home, drain: Callable[[], None], device: str, reporter: Reporter, *, promote: bool
 ) -> None:
     """`drain` moves what the store holds into the home."""
     home.open()
-    with training_lock(home, console):
+    with training_lock(home, reporter):
         drain()
         plan = plan_retraining(home)
         if plan is None:
-            console.print(
+            reporter.say(
                 f"Nothing new to learn from since the last training. Model {home.live_version()} stays live."
             )
             if promote:
-                console.print("To make a version that was kept live, use `pasbr models promote VERSION`.")
+                reporter.say("To make a version that was kept live, use `pasbr models promote VERSION`.")
         while plan:
             from ...model.network.devices import choose_device
-            from .run import retrain_version
+            from ..pipeline import run_training
+            from .from_live import FromLive
 
-            retrain_version(home, plan, choose_device(device), console, promote=promote)
+            news = "{new_sessions:,} new sessions and {new_items:,} new items".format_map(
+                plan.window.log.summary
+            )
+            reporter.say(f"Retraining model {plan.live.manifest.version} on {news}.")
+            run_training(home, FromLive(home, plan), choose_device(device), reporter, promote=promote)
             plan = plan_retraining(home) if plan.is_behind else None
 
 
-def repeat(run: Callable[[], None], seconds: float, console: Console) -> None:
+def repeat(run: Callable[[], None], seconds: float, reporter: Reporter) -> None:
     """Until a signal ends it. A round that fails is reported, and the next one is tried all the same."""
     while True:
         due = time.monotonic() + seconds
         try:
             run()
         except (PasbrError, OSError) as error:
-            console.print(f"Error: {error}", style="red", soft_wrap=True)
+            reporter.say(f"Error: {error}")
         time.sleep(max(0, due - time.monotonic()))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.events import INTEREST_TYPES
 from ...data.items import ItemTable
-from ...data.log import EVENT_TYPES, Log, Sessions
+from ...data.log import Log, Sessions
 from ...home.archive import Archive
 from ...model.bundle import Lineage
 from .bursts import within_limits
@@ -22,11 +23,13 @@ IDLE_SECONDS = 30 * 60
 _SELECT = f"""
     CREATE OR REPLACE TABLE served AS FROM (
         SELECT md5_number_upper(session_id) AS session, coalesce(md5_number_upper(user_id), 0) AS "user",
-            item_id, (list_position({list(EVENT_TYPES)}, type) - 1)::TINYINT AS type, received, batch, place, trusted,
+            item_id, (list_position({list(INTEREST_TYPES)}, type) - 1)::TINYINT AS type,
+            received, batch, place, trusted,
             least(greatest(time, received - {MAX_BACKDATING_SECONDS}), received) AS time,
             least(greatest(quantity, 1), {MAX_QUANTITY})::FLOAT AS quantity
         FROM (
-            FROM clicks WHERE batch > $since AND batch <= $until AND list_contains({list(EVENT_TYPES)}, type)
+            FROM clicks WHERE batch > $since AND batch <= $until
+                AND list_contains({list(INTEREST_TYPES)}, type)
             ORDER BY batch DESC, place DESC LIMIT {MAX_CLICKS}
         )
         QUALIFY row_number() OVER (PARTITION BY session_id, item_id ORDER BY batch, place) <= {MAX_CLICKS_ON_AN_ITEM}
@@ -79,7 +82,7 @@ def read_served(archive: Archive, items: ItemTable, lineage: Lineage, until: flo
         user_keys=events["user"].astype(np.uint64),
     )
     # A crawler keeps no cookie, so each of its clicks is a session. A customer's one order line is for contexts.
-    is_order = (events["type"][ends] == EVENT_TYPES.index("purchase")) & (events["user"][ends] > 0)
+    is_order = (events["type"][ends] == INTEREST_TYPES.index("purchase")) & (events["user"][ends] > 0)
     order = order[((log.sessions.lengths > 1) | is_order)[order]]
     order = order[
         within_limits(log.sessions.select(order), received[ends][order], logged.sessions, len(items))

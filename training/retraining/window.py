@@ -1,18 +1,17 @@
 """One snapshot of all that a retraining learns from: the earlier log, the archive and the live catalogue."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...common.arrays import offsets_of
+from ...data.items import ItemTable
 from ...data.log import EVENT_FIELDS, Dimension, Log, Sessions
 from ...home.archive import Archive
-from ...home.edits import Edit
 from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage
 from ..kept_log import read_kept_log
-from .growing import has_prices, with_edits
+from .growing import has_prices, without_removed
 from .served import read_served
 
 WINDOW_SECONDS = 90 * 86400
@@ -67,11 +66,12 @@ def _joined(logged: Log, served: Log) -> Log:
 
 
 def read_window(
-    home: Home, archive: Archive, live: Bundle, lineage: Lineage, edits: Mapping[str, Edit], until: float
+    home: Home, archive: Archive, live: Bundle, lineage: Lineage, items: ItemTable, until: float
 ) -> Window:
-    """The archive's lock, which the caller holds, keeps archiving and erasure out meanwhile."""
-    logged = read_kept_log(home, lineage.log, live.catalogue.items)
-    served = read_served(archive, with_edits(logged.items, edits), lineage, until, logged)
+    """`items` are the live model's, with edits. The caller holds the archive's lock, which keeps erasure out."""
+    logged = read_kept_log(home, lineage.log, live.items)
+    items = without_removed(items, int(logged.sessions.items.max(initial=-1)) + 1, until - WINDOW_SECONDS)
+    served = read_served(archive, items, lineage, until, logged)
     sessions = served.log.sessions
     served_events = int(sessions.lengths[sessions.lengths > 1].sum())
     log = _joined(_slid(logged, lineage.logged, until, served_events), served.log)
@@ -84,7 +84,7 @@ def read_window(
         "items": int(np.count_nonzero(np.bincount(log.sessions.items))),
         "served_events": len(sessions.items),
         "new_sessions": int(new),
-        "new_items": len(log.items) - len(logged.items),
+        "new_items": len(log.items.rows.keys() - logged.items.rows.keys()),
         "has_prices": has_prices(log.items),
     }
     return Window(

@@ -1,1 +1,1 @@
-"""The signals."""
+"""The signals, one file for each topic, with the counting that training does for them."""

@@ -1,38 +1,38 @@
-"""The items that were clicked soonest before and after each item, and the bonus that a session gives them.
+"""Item-to-item co-visitation: the items that were clicked soonest before and after each of a session's.
 
 A vector of 64 numbers places an item among its kind. This table remembers the very pairs.
 """
 
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ....common.arrays import indices_in_lists
+from ....common.arrays import indices_in_lists, pieces, ranks_in_groups
+from ....common.row_files import Rows
+from ....data.counting import transitions
+from ....data.log import Sessions
+from ...config import ModelConfig
+from ..batch import Batch
+from ..components import Candidates, SparseSignal, Weight
 
-# A table is `[items, NEIGHBOURS]` of these, or `[items, 0]` for a model without. Spare entries are zeros.
+if TYPE_CHECKING:
+    from ..head import Head
+
+# The table is `[items, NEIGHBOURS]` of these. Spare entries are zeros.
 ENTRY = np.dtype([("row", np.int32), ("strength", np.float32)])
 NEIGHBOURS = 32  # for an item, and also for a whole session
 AGE_DECAY = 0.6
-# The bonus grows in step with a strength below this, and with its logarithm above.
+# The signal grows in step with a strength below this, and with its logarithm above.
 KNEE = 0.025
 
-
-class Rows(Protocol):
-    """As much of an array as it takes to look rows up."""
-
-    def __len__(self) -> int: ...
-
-    def take(self, indices: np.ndarray, /, *, axis: Literal[0], mode: Literal["clip"]) -> np.ndarray: ...
-
-
-class Bonuses(NamedTuple):
-    rows: NDArray[np.intp]  # [sessions, NEIGHBOURS or fewer], padded with -1
-    values: NDArray[np.float32]  # before the model's `neighbour_weight`
-
-
-def no_neighbours(item_count: int) -> np.ndarray:
-    return np.zeros((item_count, 0), ENTRY)
+PAIRS_AT_ONCE = 1_000_000
+# A pair counts half once this share of the counted events has followed it,
+HALF_LIFE = 0.4
+# and this much the other way round.
+BACKWARDS = 0.4
+# A strength is a count over the two items' totals, to these powers. A little of the mean total is added to
+# each, so that one chance meeting of two rare items proves little.
+SOURCE_POWER, TARGET_POWER, PRIOR_SHARE = 0.6, 0.4, 0.2
 
 
 def _pulls(table: Rows, clicks: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,7 +42,7 @@ def _pulls(table: Rows, clicks: np.ndarray, ages: np.ndarray) -> tuple[np.ndarra
     return entries["row"], entries["strength"] * weights[:, None]
 
 
-def neighbour_bonuses(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> Bonuses:
+def session_neighbours(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> Candidates:
     """Each session's strongest neighbours, but for its own items. `clicks` has all sessions, one after another."""
     sessions = np.arange(len(lengths)).repeat(lengths)
     rows, pulls = _pulls(table, clicks, lengths.cumsum()[sessions] - 1 - np.arange(len(clicks)))
@@ -57,17 +57,58 @@ def neighbour_bonuses(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> B
     # Floats that are not negative sort as their bits do, so one sort orders by session and then by strength.
     sessions = pairs >> 32
     order = ((sessions << 32) - totals.view(np.int32)).argsort(kind="stable")
-    places = indices_in_lists(np.bincount(sessions))
-    is_kept = (places < NEIGHBOURS) & (totals[order] > 0)
-    order, slots = order[is_kept], (sessions[is_kept], places[is_kept])
+    ranks = indices_in_lists(np.bincount(sessions))
+    is_kept = (ranks < NEIGHBOURS) & (totals[order] > 0)
+    order, slots = order[is_kept], (sessions[is_kept], ranks[is_kept])
     shape = len(lengths), slots[1].max(initial=-1) + 1
-    bonuses = Bonuses(np.full(shape, -1), np.zeros(shape, np.float32))
-    bonuses.rows[slots], bonuses.values[slots] = pairs[order] & 0xFFFFFFFF, np.log1p(totals[order] / KNEE)
-    return bonuses
+    neighbours, values = np.full(shape, -1), np.zeros(shape, np.float32)
+    neighbours[slots], values[slots] = pairs[order] & 0xFFFFFFFF, np.log1p(totals[order] / KNEE)
+    return Candidates(neighbours, values=values)
 
 
-def click_shares(table: Rows, clicks: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """For one session, `[items, clicks]`: the share of an item's strength that comes from each click."""
-    rows, pulls = _pulls(table, clicks, np.arange(len(clicks))[::-1])
-    parts = ((items[:, None, None] == rows) * pulls).sum(axis=2)
-    return parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)
+class Neighbours(SparseSignal):
+    """They are chosen before any filter, so that an item's score does not depend on the request's options."""
+
+    name, weight = "neighbours", Weight(0.5, low=0, setting="neighbour_weight")
+
+    @staticmethod
+    def count(sessions: Sessions, item_count: int, config: ModelConfig) -> np.ndarray:
+        counts = transitions(
+            sessions,
+            item_count,
+            config.max_clicks,
+            lambda distance, ages: np.exp2(-ages / HALF_LIFE) / distance,
+        )
+        counts = type(counts)(counts + BACKWARDS * counts.T)
+        totals = counts.sum(axis=1)
+        totals += PRIOR_SHARE * totals.sum() / max(np.count_nonzero(totals), 1)
+        table = np.zeros((item_count, NEIGHBOURS), ENTRY)
+        sizes = np.diff(counts.indptr)
+        for piece in pieces(sizes, PAIRS_AT_ONCE):
+            part = type(counts)(counts[piece])
+            sources, targets = np.arange(piece.start, piece.stop).repeat(sizes[piece]), part.indices
+            strengths = part.data / totals[sources] ** SOURCE_POWER / totals[targets] ** TARGET_POWER
+            ranks = ranks_in_groups(sources, strengths)
+            is_kept = ranks < NEIGHBOURS
+            slots = sources[is_kept], ranks[is_kept]
+            table["row"][slots], table["strength"][slots] = targets[is_kept], strengths[is_kept]
+        return table
+
+    def candidates(self, batch: Batch, head: "Head", size: int) -> Candidates:
+        return self._of(batch)
+
+    def _of(self, batch: Batch) -> Candidates:
+        if Neighbours not in batch.memo:
+            batch.memo[Neighbours] = session_neighbours(
+                self.table, batch.inputs.click_rows, batch.inputs.lengths
+            )
+        return batch.memo[Neighbours]
+
+    def by_click(self, batch: Batch, number: int, items: np.ndarray) -> np.ndarray:
+        """For one query, `[items, clicks]`: each item's value, split between the clicks that it comes from."""
+        found, clicks = self._of(batch), np.array(batch.queries[number].input.rows)
+        assert found.values is not None
+        values = (items[:, None] == found.rows[number]) @ found.values[number]
+        rows, pulls = _pulls(self.table, clicks, np.arange(len(clicks))[::-1])
+        parts = ((items[:, None, None] == rows) * pulls).sum(axis=2)
+        return values[:, None] * parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)

@@ -1,52 +1,85 @@
-"""The fallback, for a session that the model can make nothing of."""
+"""What is popular lately, and what is near a session that the network cannot place."""
 
-from collections.abc import Sequence
 from statistics import geometric_mean
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ....data.catalogue import LiveCatalogue
-from ....service.stores.clicks import Click
-from ..rules import Selection
-from ..session_input import as_shown, interests
+from ....common.row_files import rows_or_zeros
+from ....data.counting import first_clicks, session_numbers
+from ....data.events import interests
+from ....data.log import Sessions
+from ...config import ModelConfig
+from ..batch import Batch, Query
+from ..components import ItemSignal, Signal
+from ..session_input import as_shown
 
+# A session counts half as much once this share of the log has followed it.
+HALF_LIFE = 0.1
+# The least weight of any session, which orders the items that nobody has clicked lately.
+FLOOR = 1e-3
+SESSIONS_AT_ONCE = 200_000
 RECENT_CLICKS = 5
-FIRST_TRY = 256
-# More than popularity and price can make up for, at the usual price weight.
-CATEGORY_BONUS = 25.0
 # What an item loses for each doubling or halving of the session's price, up to three of them.
 PRICE_SLOPE, MAX_DOUBLINGS = 1.5, 3.0
 
 
-class Popular:
-    def __init__(self, catalogue: LiveCatalogue) -> None:
-        self._catalogue = catalogue
-        self._scores, self._order = np.zeros(0), np.zeros(0, np.intp)
+class Popularity(ItemSignal):
+    """The log of an exponentially decayed count of the sessions that clicked an item."""
 
-    def fill(self, selection: Selection, clicks: Sequence[Click]) -> None:
-        """What is popular lately; first within the session's categories and near its prices, where known."""
-        catalogue = self._catalogue
-        if len(self._scores) != len(catalogue.popularity):
-            self._scores = np.log1p(catalogue.popularity)
-            self._order = np.argsort(-self._scores, kind="stable")
-        shown = [as_shown(click, catalogue) for click in interests(clicks)[-RECENT_CLICKS:]]
-        categories = {category for category, _ in shown if category}
-        prices = [max(price, 1e-9) for _, price in shown if price]
-        if not categories and not prices:
-            selection.fill(self._order, self._scores)
-            return
-        fits = np.zeros_like(self._scores)
-        if prices:
-            ratios = np.maximum(catalogue.prices, 1e-9, dtype=np.float32) / geometric_mean(prices)
-            doublings = np.minimum(np.abs(np.log2(ratios)), MAX_DOUBLINGS)
-            fits = np.fmin(-PRICE_SLOPE * selection.price_weight * doublings, 0)  # 0 for an unknown price
-        scores = (
-            self._scores + np.float32(CATEGORY_BONUS) * catalogue.categories.having_any(categories) + fits
+    name = "popularity"
+
+    @staticmethod
+    def count(sessions: Sessions, item_count: int, config: ModelConfig) -> NDArray[np.float32]:
+        totals = np.zeros(item_count)
+        for first in range(0, len(sessions), SESSIONS_AT_ONCE):
+            part = sessions.between(first, first + SESSIONS_AT_ONCE)
+            is_first = first_clicks(part)
+            ages = 1 - (first + session_numbers(part)[is_first] + 1) / len(sessions)
+            totals += np.bincount(part.items[is_first], 0.5 ** (ages / HALF_LIFE) + FLOOR, item_count)
+        return totals.astype(np.float32)
+
+    def of_items(self, rows: np.ndarray) -> np.ndarray:
+        return np.log1p(rows_or_zeros(self.table, rows))
+
+
+def _hints(query: Query) -> tuple[set[str], list[float]]:
+    """The categories and prices of the last few clicks."""
+    if _hints not in query.memo:
+        shown = [as_shown(event, query.index.catalogue) for event in interests(query.events)[-RECENT_CLICKS:]]
+        query.memo[_hints] = (
+            {name for name, _ in shown if name},
+            [max(price, 1e-9) for _, price in shown if price],
         )
-        rows = selection.eligible.rows
-        # The best few nearly always fill the reply, and sorting them all would take ten times as long.
-        eligible_scores = scores.take(rows)
-        floor = np.partition(eligible_scores, -FIRST_TRY)[-FIRST_TRY] if len(rows) > FIRST_TRY else -np.inf
-        for some in (eligible_scores >= floor, eligible_scores < floor):
-            if selection.missing:
-                selection.fill(rows[some][np.argsort(-eligible_scores[some], kind="stable")], scores, fits)
+    return query.memo[_hints]
+
+
+def has_hints(query: Query) -> bool:
+    return bool(query.events) and any(_hints(query))
+
+
+class RecentCategory(Signal):
+    """1 for an item in the category of one of the last few clicks."""
+
+    name, value_range = "recent_category", (0, 1)
+
+    def values(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
+        pairs = zip(batch.queries, rows, strict=True)
+        return np.array(
+            [self.catalogue.categories.having_any(_hints(query)[0], some) for query, some in pairs], "f4"
+        )
+
+
+class PriceDistance(Signal):
+    """What an item loses for a price far from those of the last few clicks; 0 where either is unknown."""
+
+    name = "price_distance"
+
+    def values(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
+        usual = [
+            [geometric_mean(prices) if (prices := _hints(query)[1]) else np.nan] for query in batch.queries
+        ]
+        ratios = np.maximum(self.catalogue.prices.take(rows), 1e-9, dtype=np.float32) / np.array(
+            usual, np.float32
+        )
+        return np.fmin(-PRICE_SLOPE * np.minimum(np.abs(np.log2(ratios)), MAX_DOUBLINGS), 0)

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import Query
 
-from ....data.catalogue import LiveCatalogue
-from ....data.items import MAX_ITEMS
+from ....data.catalogue import Catalogue
+from ....data.edits import ID
+from ....data.items import LISTED, MAX_ITEMS
+from ...catalogue.search import matching
 from ...errors import InvalidRequestError, NotFoundError
 from ...responses import JsonReply
 from ...schemas.replies import Deleted, Item, Items, ItemsReceipt
@@ -18,17 +20,17 @@ from .base import CurrentWorker, ItemPath, admin_router
 router = admin_router()
 
 
-async def _current_catalogue(worker: Worker) -> LiveCatalogue:
+async def _current_catalogue(worker: Worker) -> Catalogue:
     """With the edits that other workers took a moment ago, so that a shop reads its own writes."""
     if not worker.breaker.error:
         await worker.follow_edits()
     return worker.recommender.catalogue
 
 
-def _listed_row(catalogue: LiveCatalogue, item_id: str) -> int:
-    if not catalogue.is_listed(item_id):
+def _listed_row(catalogue: Catalogue, item_id: str) -> int:
+    if not catalogue.listed[row := catalogue.row(item_id)]:
         raise NotFoundError("The catalogue has no item with this id.")
-    return catalogue.rows[item_id]
+    return row
 
 
 @router.patch("/items", response_model=ItemsReceipt)
@@ -38,13 +40,14 @@ async def edit_items(worker: CurrentWorker, body: ItemsRequest) -> JsonReply:
     for edit in body.items:
         changes[edit.item_id] |= edit.model_dump(exclude_unset=True, exclude={"item_id"})
     catalogue = await _current_catalogue(worker)
-    added = sum(not catalogue.is_listed(item_id) for item_id in changes)
-    if len(catalogue.ids) + added > MAX_ITEMS:
+    is_listed = catalogue.listed[catalogue.rows(list(changes))].tolist()
+    added = is_listed.count(False)
+    if len(catalogue) + added > MAX_ITEMS:
         raise InvalidRequestError(f"A catalogue holds {MAX_ITEMS:,} items at most.")
-    for item_id, fields in changes.items():
+    for fields, was_listed in zip(changes.values(), is_listed, strict=True):
         # A mere change of price must not keep an item in the shop once an items file has dropped it.
-        if fields.get("available") or not catalogue.is_listed(item_id):
-            fields["listed"] = True
+        if fields.get("available") or not was_listed:
+            fields[LISTED] = True
     await worker.edit_items({item_id: fields for item_id, fields in changes.items() if fields})
     return JsonReply({"added": added, "updated": len(changes) - added})
 
@@ -53,29 +56,25 @@ async def edit_items(worker: CurrentWorker, body: ItemsRequest) -> JsonReply:
 async def list_items(worker: CurrentWorker, search: Annotated[ItemSearch, Query()]) -> JsonReply:
     """The catalogue as it is served now, unavailable items too."""
     catalogue = await _current_catalogue(worker)
-    matches = (
+    mask = (
         catalogue.listed & catalogue.categories.having_any(search.category)
         if search.category
         else catalogue.listed
     )
-    rows = np.flatnonzero(matches)
-    if text := search.q.casefold():
-        ids, titles = catalogue.ids, catalogue.columns["title"]
-        rows = [row for row in rows.tolist() if text in f"{ids[row]}\n{titles[row] or ''}".casefold()]
-    page = rows[search.offset : search.offset + search.limit]
-    return JsonReply({"total": len(rows), "items": [catalogue.record(row) for row in page]})
+    rows = await matching(catalogue, np.flatnonzero(mask), [search.q], (ID, "title"))
+    return JsonReply({"total": len(rows), "items": catalogue.records(rows[search.offset :][: search.limit])})
 
 
 @router.get("/items/{item_id}", response_model=Item)
 async def get_item(worker: CurrentWorker, item_id: ItemPath) -> JsonReply:
     """One item as it is served now."""
     catalogue = await _current_catalogue(worker)
-    return JsonReply(catalogue.record(_listed_row(catalogue, item_id)))
+    return JsonReply(catalogue.records(np.array([_listed_row(catalogue, item_id)]))[0])
 
 
 @router.delete("/items/{item_id}", response_model=Deleted)
 async def delete_item(worker: CurrentWorker, item_id: ItemPath) -> JsonReply:
     """Take an item out of the catalogue. Clicks on it still count, and a PATCH brings it back."""
     _listed_row(await _current_catalogue(worker), item_id)
-    await worker.edit_items({item_id: {"listed": False}})
+    await worker.edit_items({item_id: {LISTED: False}})
     return JsonReply({"deleted": True})

@@ -6,7 +6,7 @@ from fastapi import Response
 from fastapi.responses import FileResponse, HTMLResponse
 
 from ....model.bundle import REPORT_FILE
-from ...catalogue.missions import heaviest_contexts
+from ...catalogue.storefront import Storefront
 from ...errors import NotFoundError
 from ...observability.metrics import exposition
 from ...observability.traffic import summarize
@@ -26,9 +26,7 @@ async def traffic() -> JsonReply:
 @router.get("/contexts", response_model=MinedContexts)
 async def mined_contexts(worker: CurrentWorker) -> JsonReply:
     """The live model's heaviest patterns, by community. `pasbr contexts` lists more."""
-    recommender = worker.recommender
-    folder = worker.home.models / recommender.manifest.version
-    return JsonReply(await asyncio.to_thread(heaviest_contexts, folder, recommender.catalogue))
+    return JsonReply(await Storefront.whole(worker.recommender).heaviest_contexts())
 
 
 @router.get("/models/{version}/report", response_class=HTMLResponse)

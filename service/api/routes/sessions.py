@@ -2,10 +2,11 @@
 
 import asyncio
 
+from ....data.events import parse_session
 from ...responses import JsonReply
 from ...schemas.replies import EventsReceipt, Session
 from ...schemas.requests import EventsRequest
-from ...stores.clicks import NewClick, parse_session
+from ...stores.clicks import NewClick
 from .base import CurrentWorker, SessionPath, admin_router
 
 router = admin_router()

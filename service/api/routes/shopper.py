@@ -4,20 +4,21 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
+from ....data.events import session_length, views
+from ....model.ranking.request import Options
 from ...errors import NotFoundError
 from ...observability import metrics
-from ...recommender import Question
+from ...recommender import ShopperRequest
 from ...responses import JsonReply
 from ...schemas.replies import ClickReceipt, Deleted, Recommendations
 from ...schemas.requests import (
     ClickOptions,
     ClickRequest,
-    Options,
     QueryOptions,
     RankRequest,
     RecommendationsRequest,
 )
-from ...stores.clicks import Click, NewClick, session_length
+from ...stores.clicks import NewClick
 from ...worker import Worker
 from ..request_sizes import request_bytes
 from .base import CurrentWorker, ItemPath, SessionPath, shopper_router
@@ -27,12 +28,12 @@ router = shopper_router()
 
 def _session_question(
     request: Request, options: Options, session_id: str, among: list[str] | None = None
-) -> Question:
+) -> ShopperRequest:
     hides_clicks = request.app.state.access.hides_clicks(request.scope, session_id)
-    return Question(options, session_id, among=among, hides_clicks=hides_clicks)
+    return ShopperRequest(options, session_id=session_id, among=among, hides_clicks=hides_clicks)
 
 
-async def _answer(request: Request, worker: Worker, question: Question) -> JsonReply:
+async def _answer(request: Request, worker: Worker, question: ShopperRequest) -> JsonReply:
     return JsonReply((await worker.batcher.submit(None, question, request_bytes(request.scope))).reply)
 
 
@@ -49,7 +50,7 @@ async def click(
     new_click = NewClick.of(session_id, body, trusted=request.app.state.access.is_admin(request.scope))
     job = await worker.batcher.submit(new_click, question, request_bytes(request.scope))
     assert job.appended is not None
-    known = body.item_id in worker.recommender.catalogue.rows
+    known = worker.recommender.catalogue.row(body.item_id) >= 0
     if not known:
         metrics.unknown_items.inc()
     receipt = {
@@ -77,8 +78,8 @@ async def recommendations_for_items(
     request: Request, worker: CurrentWorker, body: RecommendationsRequest
 ) -> JsonReply:
     """The same for a list of clicked items, without a stored session."""
-    clicks = [Click(None, item_id) for item_id in body.items]
-    return await _answer(request, worker, Question(body, clicks=clicks))
+    clicks = views(body.items)
+    return await _answer(request, worker, ShopperRequest(body, events=clicks))
 
 
 @router.post("/sessions/{session_id}/rank", response_model=Recommendations)
@@ -94,10 +95,10 @@ async def similar(
     request: Request, worker: CurrentWorker, item_id: ItemPath, options: Annotated[QueryOptions, Query()]
 ) -> JsonReply:
     """What visitors go on to from this item; never the item itself."""
-    if item_id not in worker.recommender.catalogue.rows:
+    if worker.recommender.catalogue.row(item_id) < 0:
         raise NotFoundError("The catalogue has no item with this id.")
     options = options.model_copy(update={"exclude": [*options.exclude, item_id]})
-    return await _answer(request, worker, Question(options, clicks=[Click(None, item_id)]))
+    return await _answer(request, worker, ShopperRequest(options, events=views([item_id])))
 
 
 @router.delete("/sessions/{session_id}", response_model=Deleted)

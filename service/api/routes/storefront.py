@@ -1,22 +1,23 @@
 """What the storefront reads. The same three routes stand behind the admin key, and open for a demo model."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
+from ....data.items import Text
+from ....model.ranking.request import Names, Strict
 from ...catalogue.storefront import Storefront
 from ...errors import NotFoundError
 from ...responses import JsonReply
 from ...schemas.page import Insights, Shop
 from ...schemas.replies import Items
-from ...schemas.requests import ItemSearch, Names, Strict, Text
+from ...schemas.requests import ItemSearch
 from .base import CurrentWorker, admin_router, shopper_router
 
 
-class ShelfSearch(ItemSearch):
+class StorefrontSearch(ItemSearch):
     q: Text = Field(default="", description="Words that the id, the title or the category holds.")
 
 
@@ -29,10 +30,10 @@ async def _whole_shop(worker: CurrentWorker) -> Storefront:
 
 
 async def _demo_shop(worker: CurrentWorker) -> Storefront:
-    shelves = Storefront.synthetic(worker.recommender, worker.home)
-    if shelves is None:
+    storefront = Storefront.synthetic(worker.recommender, worker.home)
+    if storefront is None:
         raise NotFoundError("The /demo routes exist only while a demo model is live.")
-    return shelves
+    return storefront
 
 
 def _add_routes(
@@ -40,10 +41,9 @@ def _add_routes(
 ) -> None:
     shown = Depends(source)
 
-    # In threads, since these two walk the whole catalogue, and shoppers should not wait for that.
     @router.get(f"/{name}/shop", name=f"{name}_shop", response_model=Shop, description=f"Its aisles. {note}")
-    async def storefront_shop(shelves: Storefront = shown) -> JsonReply:
-        return JsonReply(await asyncio.to_thread(shelves.outline))
+    async def storefront_shop(storefront: Storefront = shown) -> JsonReply:
+        return JsonReply(storefront.outline())
 
     @router.get(
         f"/{name}/items",
@@ -52,11 +52,9 @@ def _add_routes(
         description=f"What is on sale, the most popular first. {note}",
     )
     async def storefront_items(
-        search: Annotated[ShelfSearch, Query()], shelves: Storefront = shown
+        search: Annotated[StorefrontSearch, Query()], storefront: Storefront = shown
     ) -> JsonReply:
-        found = await asyncio.to_thread(
-            shelves.search, search.q, search.category, search.offset, search.limit
-        )
+        found = await storefront.search(search.q, search.category, search.offset, search.limit)
         return JsonReply(found)
 
     @router.post(
@@ -65,8 +63,8 @@ def _add_routes(
         response_model=Insights,
         description=f"What the model makes of these clicks. Nothing is stored. {note}",
     )
-    async def storefront_insights(body: InsightsRequest, shelves: Storefront = shown) -> JsonReply:
-        return JsonReply(shelves.insights(body.items))
+    async def storefront_insights(body: InsightsRequest, storefront: Storefront = shown) -> JsonReply:
+        return JsonReply(storefront.insights(body.items))
 
 
 router, demo_router = admin_router(), shopper_router()

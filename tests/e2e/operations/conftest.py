@@ -8,7 +8,7 @@ from support.processes import RedisServer
 def item_ids(demo_home):
     """The demo shop's items, the most popular first."""
     bundle = Home(demo_home).open()
-    return [bundle.catalogue.items.ids[row] for row in (-bundle.popularity()).argsort(kind="stable")]
+    return [bundle.items.ids[row] for row in (-bundle.popularity()).argsort(kind="stable")]
 
 
 @pytest.fixture

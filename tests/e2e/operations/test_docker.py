@@ -62,7 +62,7 @@ def test_the_image_installs_and_the_services_train_serve_and_retrain(tmp_path):
         subprocess.run(check, env=image.variables, check=True)
         for path in ("/", "/docs", "/pasbr.js", "/metrics"):
             assert client.get(path).status_code == 200, path
-        item_id = bundle.catalogue.items.ids[0]
+        item_id = bundle.items.ids[0]
         receipt = client.post("/sessions/s/click?k=5", json={"item_id": item_id}).json()
         assert len(receipt["recommendations"]["items"]) == 5, json.dumps(receipt)
 

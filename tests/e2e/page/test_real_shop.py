@@ -28,7 +28,7 @@ def versions(service, tmp_path_factory):
     """The demo's, and that of a real shop which has nothing but item ids and which failed the gate."""
     home = Home(service.home)
     demo = home.open()
-    items = replace(demo.catalogue.items, fields={}, file_fields=())
+    items = replace(demo.items, fields={}, file_fields=())
     bare = editable_copy(demo, tmp_path_factory.mktemp("bare") / "bundle", items)
     (bare.path / REPORT_FILE).write_text(REPORT)
     gate = Verdict(passed=False, reasons=["It is <i>worse</i>."])
@@ -137,7 +137,7 @@ def test_a_real_model_closes_the_demo_and_needs_no_title_price_or_category(page,
 def test_a_retrained_demo_does_not_open_the_edits_that_it_took_in(service, versions, tmp_path):
     home = Home(service.home)
     demo = home.open(versions[0])
-    items = demo.catalogue.items
+    items = demo.items
     edited = replace(items, fields=items.fields | {"title": ["Secret", *items.fields["title"][1:]]})
     lineage = demo.manifest.lineage.model_copy(update={"parent": versions[0]})
     promote(service, copy_version(home, editable_copy(demo, tmp_path / "bundle", edited), lineage=lineage))

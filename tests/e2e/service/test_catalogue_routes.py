@@ -113,7 +113,7 @@ def test_an_edit_changes_the_fields_given_and_a_bad_batch_changes_nothing(servic
 
 def test_the_newer_of_an_edit_and_the_items_file_wins(demo_home):
     bundle = Home(demo_home).open()
-    bundle.catalogue.items = replace(bundle.catalogue.items, file_time=100.0)
+    bundle.items = replace(bundle.items, file_time=100.0)
     catalogue = LiveCatalogue(bundle, open_engine(bundle, "cpu", "onnx"))
     older, newer = catalogue.ids[:2]
     from_file = catalogue.record(0)

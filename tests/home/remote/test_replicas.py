@@ -107,7 +107,7 @@ def test_every_command_starts_on_an_empty_disk(server, shared, url, replica, tmp
     service = replica("one")
     assert "Dry run" in run("items", "import", f"{inputs}/{items.name}", "--dry-run", "--url", service.url)
 
-    known = Home(service.home).open().catalogue.items.ids
+    known = Home(service.home).open().items.ids
     service.edit({"item_id": "new", "price": 5})
     for number in range(20):
         service.click(f"served-{number}", known[number], "new")
@@ -115,7 +115,7 @@ def test_every_command_starts_on_an_empty_disk(server, shared, url, replica, tmp
     retrained = open_home(next(disks), url).open()
     assert retrained.manifest.lineage.parent == trained["version"]
     assert retrained.manifest.data["served_events"] == 40
-    assert "new" in retrained.catalogue.items.ids
+    assert "new" in retrained.items.ids
     serves(service, retrained.manifest.version)
     run("models", "rollback")
     serves(service, trained["version"])

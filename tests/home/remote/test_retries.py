@@ -141,7 +141,7 @@ def test_a_machine_that_others_crowd_out_waits_and_one_that_is_always_throttled_
 
 @pytest.mark.parametrize("fault", [lambda: failing(503, 1), one_write_a_second], ids=["503", "R2"])
 def test_a_replica_starts_and_a_visitor_is_forgotten(proxy, first, shared, tmp_path, fault):
-    item, session = first.open().catalogue.items.ids[0], secrets.token_hex(16)
+    item, session = first.open().items.ids[0], secrets.token_hex(16)
     proxy.fault = fault()
     (tmp_path / "replica").mkdir()
     with Service(tmp_path / "replica", **shared) as service:

@@ -56,7 +56,7 @@ def shop(demo_home, tmp_path_factory):
 
     log = read_log([home / "planted.csv"], items=home / "shop" / "items.csv", dimensions=["Country"])
     bundle = Home(home).open()
-    assert log.items.ids == bundle.catalogue.items.ids
+    assert log.items.ids == bundle.items.ids
     (bundle.path / MANIFEST_FILE).unlink()
     mine_into(bundle.path, log)
     seal(bundle.path, bundle.manifest)

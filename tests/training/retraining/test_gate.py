@@ -98,9 +98,7 @@ def test_a_log_that_ends_in_a_burst_must_serve_older_traffic_no_worse(small_shop
 
 def test_bad_weights_and_a_wrong_export_are_found(trained_small_shop, tmp_path):
     live = trained_small_shop.home.open()
-    sessions = read_kept_log(
-        trained_small_shop.home, live.manifest.lineage.log, live.catalogue.items
-    ).sessions
+    sessions = read_kept_log(trained_small_shop.home, live.manifest.lineage.log, live.items).sessions
     bundle = Bundle(shutil.copytree(live.path, tmp_path / "copy"), live.manifest)
     assert faults(bundle, sessions) == []
     weights = load_file(live.path / WEIGHTS_FILE)

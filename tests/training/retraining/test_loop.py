@@ -53,4 +53,4 @@ def test_only_clicks_with_the_admin_key_add_an_item(small_shop):
             for item in ("i1", "from-the-server"):
                 service.admin.post(f"/sessions/server-{number}/click", json={"item_id": item})
     (new,) = small_shop.retrain()
-    assert small_shop.home.open(new.version).catalogue.items.ids[120:] == ["from-the-server"]
+    assert small_shop.home.open(new.version).items.ids[120:] == ["from-the-server"]

@@ -1,4 +1,4 @@
-"""Bringing items that are clicked together close: in the starting vectors, and once more after training."""
+"""ID embeddings before and after the gradient steps: graph smoothing, shrinkage and the neighbour pull."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,18 +20,18 @@ def _adjacency(counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def pulled_together(
-    own: NDArray[np.float32], counts: sparse.csr_array, sessions: np.ndarray, pull: float
+    embeddings: NDArray[np.float32], counts: sparse.csr_array, sessions: np.ndarray, pull: float
 ) -> NDArray[np.float32]:
     """Each vector turned towards its neighbours', the further the fewer `sessions` it has. Lengths stay."""
     pulls = (pull * HALF_PULL_SESSIONS / (HALF_PULL_SESSIONS + sessions)).astype(np.float32)[:, None]
-    turned = _normalised(_normalised(own) + pulls * _normalised(_adjacency(counts) @ own))
-    return turned * np.linalg.norm(own, axis=1, keepdims=True)
+    turned = _normalised(_normalised(embeddings) + pulls * _normalised(_adjacency(counts) @ embeddings))
+    return turned * np.linalg.norm(embeddings, axis=1, keepdims=True)
 
 
 def smoothed_vectors(
     counts: sparse.csr_array, width: int, random: np.random.Generator
 ) -> NDArray[np.float32]:
-    """Random vectors, averaged over the co-visit graph a few times. Length 1, or 0 for an item on its own."""
+    """Random vectors, averaged over the co-visit graph a few times. Length 1, or 0 for an item on its embeddings."""
     adjacency = _adjacency(counts)
     vectors = _normalised(adjacency @ random.standard_normal((len(counts.indptr) - 1, width), np.float32))
     total = np.zeros_like(vectors)
@@ -39,3 +39,11 @@ def smoothed_vectors(
         vectors = _normalised(adjacency @ vectors)
         total += vectors
     return _normalised(total)
+
+
+def shrinkage_factors(counts: NDArray[np.int64], prior_count: float) -> NDArray[np.float32]:
+    """The share of its ID embedding that an item with so many sessions keeps. Category and price do the rest."""
+    if not prior_count:
+        return np.ones(len(counts), np.float32)
+    counts = counts.clip(min=0)
+    return (counts / (counts + prior_count)).astype(np.float32)

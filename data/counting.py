@@ -1,9 +1,18 @@
-"""Which clicks count as evidence: a session counts once for an item, and a session of one click not at all."""
+"""Counting over sessions. A session counts once for an item or a pair, and a session of one click not at all."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .log import Log, Sessions
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+# Pairs are counted in the newest events only, which bounds the memory that a huge log needs.
+MAX_PAIRED_EVENTS = 2_000_000
 
 
 def session_numbers(sessions: Sessions) -> NDArray[np.int64]:
@@ -57,3 +66,41 @@ def only(log: Log, is_kept: NDArray[np.bool_]) -> Log:
 def with_next_clicks(log: Log) -> Log:
     """The sessions of two clicks or more. A crawler keeps no cookie, so each of its clicks is a session."""
     return only(log, log.sessions.lengths > 1)
+
+
+def session_counts(sessions: Sessions, item_count: int) -> NDArray[np.int64]:
+    """How many sessions of two clicks or more have each item."""
+    counts = first_clicks(sessions) & np.repeat(sessions.lengths > 1, sessions.lengths)
+    return np.bincount(sessions.items[counts], minlength=item_count)
+
+
+def transitions(
+    sessions: Sessions, item_count: int, max_distance: int, weigh: Callable[[int, np.ndarray], np.ndarray]
+) -> "sparse.csr_array":
+    """From each item to the others that followed it in a session. `weigh` gets a distance and ages from 0 to 1.
+
+    A session counts once for a pair: at its first click on the second item, from the nearest on the other.
+    """
+    from scipy import sparse  # which a worker does without
+
+    oldest = int(sessions.offsets.searchsorted(len(sessions.items) - MAX_PAIRED_EVENTS))
+    sessions = sessions.between(min(oldest, len(sessions) - 1), len(sessions))
+    items, session_of = sessions.items, session_numbers(sessions)
+    is_first, repeats = first_clicks(sessions), next_repeats(sessions)
+    ages = np.linspace(1, 0, len(items), dtype=np.float32)
+    counts = sparse.csr_array((item_count, item_count), dtype=np.float32)
+    for distance in range(1, max_distance + 1):
+        earlier, later = items[:-distance], items[distance:]
+        paired = (session_of[:-distance] == session_of[distance:]) & is_first[distance:]
+        paired &= repeats[:-distance] > np.arange(distance, len(items))
+        weights = weigh(distance, ages[distance:][paired])
+        counts += sparse.csr_array((weights, (earlier[paired], later[paired])), shape=counts.shape)
+    return counts
+
+
+def co_visits(sessions: Sessions, item_count: int, max_distance: int) -> "sparse.csr_array":
+    """Symmetric counts of pairs of different items in one session, weighted 1/√distance."""
+    counts = transitions(
+        sessions, item_count, max_distance, lambda distance, ages: np.full_like(ages, distance**-0.5)
+    )
+    return type(counts)(counts + counts.T)

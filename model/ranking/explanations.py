@@ -1,0 +1,108 @@
+"""Why a stage chose its items: the clicks behind each, and the patterns that they continue."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..contexts.matching import Evidence
+from ..contexts.steps import elements_of, written
+from ..features import ItemFeatures
+from .batch import Batch, Query
+from .item_index import ItemIndex
+from .signals.contexts import PatternEvidence
+from .signals.neighbours import Neighbours
+
+if TYPE_CHECKING:
+    from .pipeline import Pipeline
+
+MAX_REASONS = 3
+MAX_NAMED_PATTERNS, PICKS_TO_NAME = 5, 20
+
+Reasons = list[dict[str, Any]]
+
+
+def _picked_rows(query: Query) -> np.ndarray:
+    return np.array([row for row, _, _ in query.rules.picks], np.intp)
+
+
+def _strongest_clicks(clicked: list[str], pulls: np.ndarray, attention: np.ndarray) -> list[Reasons]:
+    """`pulls` is `[items, clicks]` of what each click adds to an item's score."""
+    item_ids, nodes = np.unique(np.array(clicked, object), return_inverse=True)
+    pulls = (pulls @ np.eye(len(item_ids))[nodes]).clip(min=0)
+    # Where no click pulls towards an item, it owes its place to the session as a whole.
+    pulls[~pulls.any(axis=1)] = np.bincount(nodes, attention)
+    shares = (pulls / pulls.sum(axis=1, keepdims=True)).round(3)
+    strongest = np.argsort(-shares, axis=1, kind="stable")[:, :MAX_REASONS]
+    return [
+        [{"item_id": item_ids[node], "weight": weights[node]} for node in best if weights[node] > 0]
+        for best, weights in zip(strongest.tolist(), shares.tolist(), strict=True)
+    ]
+
+
+def explain_network(pipeline: "Pipeline", batch: Batch) -> None:
+    """A click pulls by the attention that it gets times its likeness to the item, and by their co-visits."""
+    engine, neighbour_weight = batch.index.engine, batch.index.model.weights[Neighbours.name]
+    for number, query in enumerate(batch.queries):
+        if not query.options.explain:
+            continue
+        session, picks, encoding = query.input, _picked_rows(query), batch.encoding
+        keys = batch.inputs.keys[number, : len(session.rows)]
+        clicked = engine.embed(ItemFeatures(*(each[keys] for each in batch.inputs.items)))
+        likeness = engine.item_vectors(picks) @ clicked.T * np.linalg.norm(encoding.vector[number])
+        attention = encoding.attention[number, : len(keys)]
+        co_visits = pipeline.component(Neighbours).by_click(batch, number, picks)
+        query.because = _strongest_clicks(
+            session.item_ids, likeness * attention + neighbour_weight * co_visits, attention
+        )
+
+
+def describe_pattern(index: ItemIndex, pattern: int, next_row: int | None) -> dict[str, Any]:
+    table, entry = index.model.contexts.patterns, index.catalogue.entry
+    elements = [[*map(entry, element)] for element in elements_of(table.steps[pattern].tolist())]
+    community = table.community.item(pattern)
+    return {
+        "id": pattern,
+        "name": written([item.get("title") or item["item_id"] for item in element] for element in elements),
+        "elements": [[item["item_id"] for item in element] for element in elements],
+        "next_item_id": None if next_row is None else entry(next_row)["item_id"],
+        "community": community if community >= 0 else None,
+    }
+
+
+def _begun_patterns(query: Query, evidence: Evidence) -> list[dict[str, Any]]:
+    """The pattern that counts most for each of the first picks, so no item that a filter left out is named."""
+    count, rows = len(evidence.patterns), _picked_rows(query)[:PICKS_TO_NAME]
+    if not count or not len(rows):
+        return []
+    best = ((evidence.items[:count] == rows[:, None]) * evidence.amounts[:count]).argmax(axis=1)
+    found = zip(rows.tolist(), evidence.items[best].tolist(), evidence.patterns[best].tolist(), strict=True)
+    supported = [(pattern, row) for row, item, pattern in found if item == row]
+    return [describe_pattern(query.index, pattern, row) for pattern, row in supported[:MAX_NAMED_PATTERNS]]
+
+
+def _clicks_in_prefixes(query: Query, evidence: Evidence, row: int) -> Reasons:
+    """The clicks in the pattern prefixes that an item continues. A prefix's clicks share alike."""
+    indices = np.flatnonzero(evidence.items[: len(evidence.beginnings)] == row)
+    prefixes = query.index.model.contexts.patterns.steps[evidence.beginnings[indices]].tolist()
+    pulls: defaultdict[int, float] = defaultdict(float)
+    for steps, amount in zip(prefixes, evidence.amounts[indices].tolist(), strict=True):
+        clicked = [item for element in elements_of(steps) for item in element]
+        for item in clicked:
+            pulls[item] += amount / len(clicked)
+    total, strongest = sum(pulls.values()), sorted(pulls, key=pulls.__getitem__, reverse=True)
+    shares = ((item, round(pulls[item] / total, 3)) for item in strongest[:MAX_REASONS])
+    return [{"item_id": query.index.catalogue.id(item), "weight": share} for item, share in shares if share]
+
+
+def explain_contexts(pipeline: "Pipeline", batch: Batch) -> None:
+    patterns = pipeline.component(PatternEvidence)
+    for query in batch.queries:
+        _, evidence = patterns.matched(query)
+        query.details["contexts"] = _begun_patterns(query, evidence)
+        if query.options.context:
+            query.details["segments"] = [
+                patterns.lifts.names[segment] for segment in patterns.segments(query)
+            ]
+        if query.options.explain:
+            query.because = [_clicks_in_prefixes(query, evidence, row) for row, _, _ in query.rules.picks]

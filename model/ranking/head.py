@@ -1,0 +1,54 @@
+"""The linear head: a weighted sum of named signals, plus `price_fit` as a separate part."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from ..features import Scores
+from .batch import Batch
+from .components import ItemSignal, Signal
+
+Columns = dict[str, np.ndarray]  # by signal name, each `[queries, candidates]`
+
+
+class Head:
+    def __init__(self, weights: Mapping[Signal, float], price_fit: Signal | None = None) -> None:
+        """`price_fit` is never above 0, and a request's `price_weight` scales it."""
+        self.weights, self.price_fit = weights, price_fit
+        self._item_signals = [signal for signal in weights if isinstance(signal, ItemSignal)]
+        self._order: tuple[list[int], np.ndarray] = [], np.zeros(0, np.intp)
+
+    def signals(self, batch: Batch, rows: np.ndarray, known: Columns) -> Columns:
+        """Every signal that it reads. `known` has the sparse ones, which come with their candidates."""
+        wanted = (*self.weights, self.price_fit) if self.price_fit else self.weights
+        return {
+            each.name: known[each.name] if each.name in known else each.values(batch, rows) for each in wanted
+        }
+
+    def score(self, batch: Batch, columns: Columns) -> Scores[np.ndarray]:
+        first, *others = (columns[signal.name] * weight for signal, weight in self.weights.items())
+        total = sum(others, first)
+        if self.price_fit is None:
+            return Scores(total, np.zeros_like(total))
+        price_weights = np.array([[query.options.price_weight] for query in batch.queries], np.float32)
+        fit = columns[self.price_fit.name] * price_weights
+        return Scores(total + fit, fit)
+
+    def item_bias(self, rows: np.ndarray) -> np.ndarray:
+        """The part of these items' scores that no session changes."""
+        parts = (self.weights[signal] * signal.column[rows] for signal in self._item_signals)
+        return sum(parts, np.zeros(len(rows), np.float32))
+
+    def order_by_bias(self) -> np.ndarray:
+        """Every row, highest bias first. It is sorted again only after an item signal has changed."""
+        revisions = [signal.revision for signal in self._item_signals]
+        if revisions != self._order[0]:
+            rows = np.arange(len(self._item_signals[0].column))
+            self._order = revisions, np.argsort(-self.item_bias(rows), kind="stable")
+        return self._order[1]
+
+    @cached_property
+    def slack(self) -> float:
+        """The most that an item which no source names can score beyond its similarity and bias."""
+        return sum(max(weight * end for end in each.value_range) for each, weight in self.weights.items())

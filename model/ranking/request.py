@@ -1,0 +1,90 @@
+"""What a caller asks of the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ...data.events import Event
+from ...data.filters import Filter
+from ...data.items import MAX_NAME_LENGTH, Name, Price, Tags, as_list, not_boolean
+from .strategies import STRATEGIES
+
+MAX_K = 500
+MAX_LIST_LENGTH = 1_000
+MAX_SEGMENTS = 8
+
+if TYPE_CHECKING:
+    StrategyName = str
+else:
+    StrategyName = Literal[tuple(STRATEGIES)]
+ExcludeSeen = Literal["auto", "all", "none"]
+
+
+def _checked_segment(segment: str) -> str:
+    name, _, value = segment.partition(":")
+    if not name or not value:
+        raise ValueError("should be NAME:VALUE, such as month:12")
+    return segment
+
+
+Names = Annotated[list[Name], Field(max_length=MAX_LIST_LENGTH, fail_fast=True), BeforeValidator(as_list)]
+Segment = Annotated[str, Field(max_length=2 * MAX_NAME_LENGTH), AfterValidator(_checked_segment)]
+Segments = Annotated[list[Segment], Field(max_length=MAX_SEGMENTS, fail_fast=True), BeforeValidator(as_list)]
+Count = Annotated[int, Field(ge=1, le=MAX_K), BeforeValidator(not_boolean)]
+
+
+class Strict(BaseModel):
+    # A misspelt filter that was ignored would show a visitor what they asked not to see.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Options(Strict):
+    k: Count = Field(default=20, description="How many items to return.")
+    exclude_seen: ExcludeSeen = Field(
+        default="auto",
+        description="`auto` leaves out the last item clicked and those in the cart or bought, `all` every item "
+        "of the session; both with their groups.",
+    )
+    category: Names = Field(default=[], description="Only items in any of these categories.")
+    exclude: Names = Field(default=[], description="None of these items.")
+    tag: Tags = Field(default=[], description="Only items with all of these tags.")
+    exclude_tag: Tags = Field(default=[], description="No item with any of these tags.")
+    min_price: Price | None = Field(default=None, description="Inclusive. An item without a price fails.")
+    max_price: Price | None = Field(default=None, description="Inclusive. An item without a price fails.")
+    price_weight: Annotated[float, Field(ge=0, le=100), BeforeValidator(not_boolean)] = Field(
+        default=1.0, description="Multiplies `price_fit`; 0 turns it off."
+    )
+    max_per_category: Count | None = Field(default=None, description="A cap, for variety.")
+    explain: bool = Field(
+        default=False, description="Adds `because`: the clicks that count most for an item."
+    )
+    strategy: StrategyName = Field(default="pasbr", description="What ranks the items.")
+    context: Segments = Field(
+        default=[],
+        description="NAME:VALUE, such as `month:12`, or `Country:France` for a log column named with "
+        "`--dimension`. It turns the strategy `pasbr`, which has no such dimensions, into `context`.",
+    )
+    placement: Annotated[str, Field(min_length=1, max_length=64)] | None = Field(
+        default=None, description="The widget's name."
+    )
+
+    @model_validator(mode="after")
+    def _prices_in_order(self) -> Self:
+        if self.min_price is not None and self.max_price is not None and self.min_price > self.max_price:
+            raise ValueError("min_price is above max_price")
+        return self
+
+    @cached_property
+    def filter(self) -> Filter:
+        lists = frozenset(self.category), frozenset(self.tag), frozenset(self.exclude_tag)
+        return Filter(*lists, self.min_price, self.max_price)
+
+
+@dataclass(slots=True)
+class RankingRequest:
+    options: Options
+    events: Sequence[Event] = ()  # the session, oldest first
+    among: Sequence[str] | None = None  # the caller's own items, to put in order

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...data.readers.reasons import DESCRIPTIONS, Reason
+from ...data.readers.table import DESCRIPTIONS, Reason
 
 _SESSIONS_BY = {"user": "user, cut after 30 idle minutes"}
 

@@ -1,6 +1,6 @@
 """The one reader of click logs and catalogues."""
 
-from .catalogue import read_items
-from .log_reader import read_log
+from .items import read_items
+from .logs import read_log
 
 __all__ = ["read_items", "read_log"]

@@ -6,19 +6,228 @@ blocks are copied as they are; the others are mended.
 """
 
 import csv
+import io
+import itertools
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from .choices import Choices
-from .layout import Layout, find_layout
-from .limits import MAX_LINE_BYTES
-from .mending import Mender
-from .table import Table, check_width
+from .names import Choices
+from .sources import CUT_CHARACTER
+from .table import MAX_LINE_BYTES, Reason, Table, check_width
 from .workspace import Workspace, literal, path_literal
 
+# Where two fit alike the earlier wins: a comma is often a decimal mark, and a bar often separates tags.
+_SEPARATORS = "\t;,| "
+_SAMPLE_LINES = 300
+_MAX_TITLE_LINES = 100
+_NUMBER_OR_DATE = re.compile(r"[-+$€£]?\d[\d.,:/T -]*Z?$")
+
+_TOTALS = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|totale|totaal|total général|sum|summe|gesamt\w*|итого|合计|合計)"
+    r"(:| \(.*\)|:? [\d,.]+( \w+)?)?",
+    re.IGNORECASE,
+)
+_FOOTNOTE = re.compile(r"\W+|.*: .*|\S+ \S+ .+")
+_FOOTER_LINES = 4
+_OPEN_QUOTE = "unexpected end of data"
+
 _TAIL_BYTES = 1 << 16  # a shorter block joins the one before, so that a footer is seen with the rows above it
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    has_header: bool
+    trailing: int  # cells that the rows have beyond the header, as where each ends with a separator
+    skip: int  # lines before the first row of data
+
+
+def find_layout(head: str, choices: Choices) -> Layout:
+    lines = head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    splits = {separator: [_split(line, separator) for line in lines] for separator in _SEPARATORS}
+    known = {
+        (separator, number): len({cell for cell in row[:200] if choices.knows(cell)})
+        for separator, rows in splits.items()
+        for number, row in enumerate(rows[:_MAX_TITLE_LINES])
+        if _is_wordy(row) and _fits(row, rows[number + 1 :], separator)
+    }
+    if known and max(known.values()) >= 2:
+        separator, start = max(known, key=lambda place: known[place])
+        return _with_header(separator, splits[separator], start)
+
+    separator = max(_SEPARATORS, key=lambda separator: _regularity(splits[separator], separator))
+    rows, width = splits[separator], _usual_width(splits[separator])
+    start = next((number for number, row in enumerate(rows) if _is_full(row, width)), 0)
+    if width == 1:  # a title looks like a row here, so the header is found by its name
+        start = next(
+            (n for n, row in enumerate(rows[:10]) if row and choices.could_fill("item", row[0])), start
+        )
+    if _is_header(rows[start], rows[start + 1 :], choices):
+        return _with_header(separator, rows, start)
+    return Layout(
+        separator, [str(number + 1) for number in range(width)], has_header=False, trailing=0, skip=start
+    )
+
+
+def _with_header(separator: str, rows: list[list[str]], start: int) -> Layout:
+    trailing = max(_usual_width(rows[start + 1 :]) - len(rows[start]), 0)
+    return Layout(separator, rows[start], has_header=True, trailing=trailing, skip=start + 1)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    with suppress(csv.Error):
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return []
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """Of two widths that are as common, the wider: a title has fewer cells than a row."""
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _regularity(rows: list[list[str]], separator: str) -> float:
+    """The share of the lines that split into the usual number of cells."""
+    width, filled = _usual_width(rows), [row for row in rows if any(row)]
+    if width == 1 or (separator == " " and len(filled[0]) != width):
+        return 0.0
+    share = sum(len(row) == width for row in filled) / len(filled)
+    return round(share, 1) / (4 if separator == " " else 1)
+
+
+def _fits(header: list[str], below: list[list[str]], separator: str) -> bool:
+    """Nearly any sentence splits at spaces, so a space must also give the rows the header's width."""
+    return separator != " " or (
+        len(header) == _usual_width(below) and not re.search("[\t;,|]", "".join(header))
+    )
+
+
+def _is_full(row: list[str], width: int) -> bool:
+    return len(row) >= width and sum(map(bool, row)) >= min(2, width)
+
+
+def _is_wordy(row: list[str]) -> bool:
+    return 2 * sum(bool(_NUMBER_OR_DATE.match(cell)) for cell in row) < len(row)
+
+
+def _is_header(row: list[str], below: list[list[str]], choices: Choices) -> bool:
+    """It has no numbers, and has a known name or a word above a column of numbers."""
+    if any(_NUMBER_OR_DATE.match(cell) for cell in row):
+        return False
+    columns = zip(row, *(cells for cells in below if len(cells) == len(row)), strict=True)
+    return any(
+        (choices.knows(name) and name not in cells)
+        or (name and not _has_digit(name) and 2 * sum(map(_has_digit, cells)) > len(cells))
+        for name, *cells in columns
+    )
+
+
+def _has_digit(cell: str) -> bool:
+    return re.search(r"\d", cell) is not None
+
+
+class Mender:
+    """Gives one row for each line. A line that is not data becomes an empty row and is set aside."""
+
+    def __init__(self, layout: Layout, short_rows_ok: bool) -> None:
+        self.row = 0  # of the next block's first line
+        self.set_aside: dict[Reason, list[int]] = defaultdict(list)
+        self.has_multiline_cells = False
+        self._separator = layout.separator
+        self._width = len(layout.names)
+        self._widest = self._width + layout.trailing
+        self._named_width = max((n + 1 for n, name in enumerate(layout.names) if name), default=1)
+        self._empty_row = '""' + layout.separator * (self._width - 1) + "\n"
+        self._short_rows_ok = short_rows_ok
+        self._has_short_rows = False
+
+    def mend(self, block: bytes, *, is_last: bool) -> tuple[bytes, bytes]:
+        """The block made regular, and the lines of a quoted cell that goes on in the next block."""
+        lines = io.StringIO(block.decode()).readlines()
+        footer = _footer_start(lines) if is_last else len(lines)
+        out = io.StringIO()
+        writer = csv.writer(out, delimiter=self._separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        separator, separators, at = self._separator, self._width - 1, 0
+        while at < len(lines):
+            line = lines[at]
+            if at < footer and line.count(separator) == separators and '"' not in line and not line.isspace():
+                out.write(line)
+                at += 1
+                continue
+            cells, used = self._parse(lines, at, is_last)
+            if not used:
+                break
+            reason = Reason.CUT_OFF if cells is None else self._judge(cells, lines, at, at + used > footer)
+            if cells and reason == Reason.KEPT:
+                writer.writerow([*cells, *[""] * self._width][: self._width])
+                self.has_multiline_cells |= used > 1
+            elif reason != Reason.EMPTY:
+                self.set_aside[reason].append(self.row + at)
+            out.write(self._empty_row * (used - (reason == Reason.KEPT)))
+            at += used
+        self.row += at
+        return out.getvalue().encode(), "".join(lines[at:]).encode()
+
+    def _parse(self, lines: list[str], at: int, is_last: bool) -> tuple[list[str] | None, int]:
+        """The record at line `at` (None if it is cut off), and its number of lines (0 if it needs more)."""
+        following = map(lines.__getitem__, range(at, len(lines)))
+        reader = csv.reader(following, delimiter=self._separator, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader)
+            # Two stray quotes can pair up, and would swallow the rows between them.
+            if not self._are_rows(lines[at : at + reader.line_num]):
+                return cells, reader.line_num
+        except csv.Error as error:
+            if _OPEN_QUOTE in str(error) and not is_last and not self._are_rows(lines[at:]):
+                return None, 0
+            if _OPEN_QUOTE in str(error) and not lines[at].endswith("\n"):
+                return None, 1
+        # A quote that does not enclose a cell is just a character, as in: "Best" shoes
+        return [re.sub(r'^"([^"]*)"$', r"\1", cell.strip()) for cell in lines[at].split(self._separator)], 1
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        if len(lines) < 3:
+            return False
+        rows = sum(line.count(self._separator) == self._width - 1 for line in lines)
+        return rows >= 3 and rows > 0.8 * len(lines)
+
+    def _judge(self, cells: list[str], lines: list[str], at: int, in_footer: bool) -> Reason:
+        filled = [text for cell in cells if (text := cell.strip(" \t\n\0\x1a"))]
+        if not filled:
+            return Reason.EMPTY
+        is_alone = len(filled) == 1 < self._width and filled[0] == cells[0].strip()
+        if in_footer and (_TOTALS.fullmatch(filled[0]) or (is_alone and _FOOTNOTE.fullmatch(filled[0]))):
+            return Reason.TOTALS
+        is_short = len(cells) < self._named_width
+        # One empty cell too many may mean that an unquoted separator has shifted the others.
+        is_long = len(cells) > self._widest or any(map(str.strip, cells[self._width :]))
+        if not lines[at].endswith("\n"):
+            if lines[at].endswith(CUT_CHARACTER):
+                return Reason.CUT_OFF
+            if is_short and not (self._short_rows_ok and self._has_short_rows):
+                return Reason.CUT_OFF
+            if not self._short_rows_ok and self._stops_early(cells[-1], lines[-21:-1]):
+                return Reason.CUT_OFF
+        self._has_short_rows |= is_short
+        return Reason.MALFORMED if is_long or (is_short and not self._short_rows_ok) else Reason.KEPT
+
+    def _stops_early(self, cell: str, above: list[str]) -> bool:
+        """Whether the last cell is shorter than the times or UUIDs above it, which all have one length."""
+        cells = [line.rpartition(self._separator)[2].strip(' "\n') for line in above]
+        lengths = {len(text) if re.search(r"\d", text) else 0 for text in cells}
+        return len(cells) >= 10 and len(lengths) == 1 and min(lengths) >= 10 and 0 < len(cell) < min(lengths)
+
+
+def _footer_start(lines: list[str]) -> int:
+    filled = (number for number in reversed(range(len(lines))) if re.search(r"\w", lines[number]))
+    return min(itertools.islice(filled, _FOOTER_LINES), default=0)
 
 
 def open_delimited(

@@ -1,13 +1,31 @@
 """Nested records as flat rows: a field becomes the column `parent.field`; a list of items becomes rows."""
 
+import functools
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from duckdb.sqltypes import DuckDBPyType
 
-from .choices import Choices
-from .workspace import literal
+from ...common.errors import PasbrError
+from .names import Choices
+from .table import MAX_JSON_LINE_BYTES, Reason, Table, check_width
+from .workspace import Workspace, literal, path_literal
 
 _FLOATS = ("float", "double", "decimal")
+
+JSON_LINES = "newline_delimited"
+_JSON_STARTS = {
+    "array": rb"\s*\[\s*\{",
+    "unstructured": rb"\s*\{ *\n",
+    JSON_LINES: rb'\s*((#|//|```).*\n)?\{\s*["}]',
+}
+_FIRST_RECORDS = 100_000
+_ONE_RECORD_IN = 32
+_MAX_DEPTH = 8  # what lies deeper is kept as text
 
 
 @dataclass(frozen=True)
@@ -97,3 +115,85 @@ def _text(field: Field) -> str:
         return f"""CASE WHEN isnan({field.sql}) THEN NULL WHEN abs({field.sql}) > {exact} THEN {lossy}
             ELSE {whole} END"""
     return f"{field.sql}::VARCHAR"
+
+
+def open_parquet(path: Path, choices: Choices, workspace: Workspace) -> Table:
+    # The alias stands for a whole row, unless a column has the same name.
+    records = f'read_parquet({path_literal(path)}, hive_partitioning = false) "(row)"'
+    names, query = _flat(
+        path, f'SELECT "(row)" AS record, false AS broken FROM {records}', choices, workspace
+    )
+    return Table(path, "parquet", names, query, typed=True, unit="row")
+
+
+def json_form(head: bytes) -> str | None:
+    """DuckDB's name for the kind of JSON that starts like this, if it is JSON."""
+    return next((form for form, start in _JSON_STARTS.items() if re.match(start, head)), None)
+
+
+def open_json(
+    path: Path, blocks: Iterator[bytes], form: str, choices: Choices, workspace: Workspace
+) -> Table:
+    scratch, block, has_lines = workspace.scratch_file(), b"", form == JSON_LINES
+    with scratch.open("wb") as copy:
+        for block in blocks:
+            # DuckDB skips blank lines, which would shift the line numbers.
+            copy.write(re.sub(rb"\n[ \t]*(?=\n)", b"\n{}", b"\n" + block)[1:] if has_lines else block)
+    objects = f"""read_json_objects(
+        {path_literal(scratch)}, format = '{form}', ignore_errors = {has_lines},
+        maximum_object_size = {MAX_JSON_LINE_BYTES}, hive_partitioning = false)"""
+    is_object = "starts_with(json::VARCHAR, '{')"
+    # A field such as the price may first appear late, so records from all over the file are looked at.
+    records = f"FROM {objects} WHERE {is_object}"
+    sample = f"({records} LIMIT {_FIRST_RECORDS}) UNION ALL ({records} AND hash(json) % {_ONE_RECORD_IN} = 0)"
+    shapes = workspace.db.execute(
+        f"SELECT DISTINCT json_structure(json) FROM ({sample}) ORDER BY 1"
+    ).fetchall()
+    shape = functools.reduce(_merged, (json.loads(shape) for (shape,) in shapes), None)
+    if not isinstance(shape, dict):
+        raise PasbrError(f"{path} has no whole JSON object with fields.")
+    record = f"json_transform(json, {literal(json.dumps(_all_text(shape, path)))})"
+    query = f"SELECT {record} AS record, {is_object} IS NOT TRUE AS broken FROM {objects}"
+    names, query = _flat(path, query, choices, workspace)
+    is_cut_off = has_lines and not block.endswith(b"\n") and not _is_json(block, workspace)
+    return Table(
+        path,
+        "json",
+        names,
+        query,
+        typed=True,
+        unit="line" if has_lines else "record",
+        set_aside={Reason.CUT_OFF: [-1]} if is_cut_off else {},
+        scratch=scratch,
+    )
+
+
+def _is_json(line: bytes, workspace: Workspace) -> bool:
+    return line.isspace() or workspace.value(f"SELECT json_valid({literal(line.decode())})")
+
+
+def _merged(shape: Any, other: Any) -> Any:
+    """A shape that holds both. A record or a list outranks a plain value, which is most often a null."""
+    if isinstance(shape, dict) and isinstance(other, dict):
+        shape.update({key: _merged(shape.get(key), value) for key, value in other.items()})
+    if isinstance(shape, list) and isinstance(other, list):
+        return [_merged(shape[0], other[0])]
+    return shape if isinstance(shape, dict | list) else other
+
+
+def _all_text(shape: Any, path: Path, depth: int = 0) -> Any:
+    """The same shape with every value as text, so that no id is ever turned into a number or a date."""
+    if isinstance(shape, dict) and depth < _MAX_DEPTH:
+        check_width(path, len(shape))
+        if len({key.lower() for key in shape}) < len(shape):
+            raise PasbrError(f"{path} has field names that differ only in letter case: {', '.join(shape)}.")
+        return {key: _all_text(value, path, depth + 1) for key, value in shape.items() if key} or "VARCHAR"
+    if isinstance(shape, list) and depth < _MAX_DEPTH:
+        return [_all_text(shape[0], path, depth + 1)]
+    return "VARCHAR"
+
+
+def _flat(path: Path, query: str, choices: Choices, workspace: Workspace) -> tuple[list[str], str]:
+    names, query = flatten(query, [Field("", "record", workspace.db.sql(query).types[0])], choices)
+    check_width(path, len(names))
+    return names, query

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
-from .ids import NO_SESSION, NOBODY
-from .limits import MAX_ROWS
-from .log_roles import LogRoles
+from .columns import LogRoles
 from .names import plain
-from .reasons import Reason
-from .table import Table
+from .table import MAX_ROWS, Reason, Table
 from .times import TimeSql, time_sql, time_text
+from .values import NO_SESSION, NOBODY
 from .workspace import Workspace, literal, trimmed
 
 TEXT_ROLES = ("item", "type", "price", "category", "quantity", "title")

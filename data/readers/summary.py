@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..log import EVENT_TYPES, Log
-from .catalogue import Catalogue
-from .ledger import RejectedRows
+from .columns import role_names
+from .events import RejectedRows
+from .items import Catalogue
 from .names import plain
-from .reasons import Reason
-from .roles import role_names
 from .staging import StagedFile
+from .table import Reason
 
 _LISTED = 100  # files, and notes
 _EARLIEST_LIKELY = datetime(1995, 1, 1, tzinfo=UTC).timestamp()

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from .ids import refuse_rounded_ids
 from .table import Table
+from .values import refuse_rounded_ids
 from .workspace import literal, trimmed
 
 SECOND = 1_000_000

@@ -9,7 +9,7 @@ import pytest
 
 from pasbr.common.errors import PasbrError
 from pasbr.data.readers import read_items
-from pasbr.data.readers.files import BLOCK_BYTES
+from pasbr.data.readers.sources import BLOCK_BYTES
 from support.processes import pasbr
 
 UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]

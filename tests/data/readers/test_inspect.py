@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from pasbr.cli.main import app
 from pasbr.cli.output.summary import print_summary
-from pasbr.data.readers import progress, read_log
+from pasbr.data.readers import logs, read_log
 
 LOG = "session,[/bold]\n1,a\n1,b\n2,a\n2,\n"
 
@@ -27,7 +27,7 @@ def test_the_printed_summary_shows_names_as_they_are(read):
 
 
 def test_a_long_read_shows_progress(write, monkeypatch):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(logs, "_QUIET_SECONDS", 0)
     console = Console(file=io.StringIO())
     read_log([write(LOG)], columns={"item": "2"}, console=console)
     assert "100%" in console.file.getvalue()

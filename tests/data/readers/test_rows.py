@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pasbr.common.errors import PasbrError
-from pasbr.data.readers import delimited, files
+from pasbr.data.readers import delimited, sources
 
 GOOD = "".join(f"{n},a,x\n" for n in range(20))
 
@@ -131,7 +131,7 @@ CELLS = st.text('ab,;"\n\t é', max_size=6)
     quoting=st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
 )
 def test_whatever_a_csv_writer_writes_is_read_across_blocks(read, monkeypatch, notes, separator, quoting):
-    monkeypatch.setattr(files, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 64)
     monkeypatch.setattr(delimited, "_TAIL_BYTES", 20)
     rows = [[before, "1", f"<{before}{n}>", after] for n, (before, after) in enumerate(notes)]
     out = io.StringIO()

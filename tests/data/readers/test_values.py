@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pasbr.common.errors import PasbrError
-from pasbr.data.readers.amounts import read_amounts
-from pasbr.data.readers.choices import Choices
+from pasbr.data.readers.names import Choices
+from pasbr.data.readers.values import read_amounts
 
 MOMENT = datetime(2024, 1, 31, 14, 5, tzinfo=UTC).timestamp()
 

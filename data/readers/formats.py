@@ -2,15 +2,54 @@
 
 import csv
 import io
+import itertools
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ...common.errors import PasbrError
-from .choices import Choices
+from .delimited import open_delimited
+from .names import Choices
+from .nesting import JSON_LINES, json_form, open_json, open_parquet
+from .sources import Source, Text, whole_lines
+from .table import MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Table
+from .workspace import Workspace
+
+_SAMPLE_ROWS = 2_000
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _EXACT_DIGITS = 15  # of a number in a spreadsheet
+
+
+def open_table(
+    source: Source, choices: Choices, workspace: Workspace, *, short_rows_ok: bool = False
+) -> Table:
+    path = source.path
+    if source.magic.startswith(b"PAR1"):
+        table = open_parquet(path, choices, workspace)
+    elif source.magic.startswith(_WORKBOOK_MAGIC):
+        content, notes = workbook_as_csv(path, choices)
+        table = open_delimited(path, iter([content]), choices, workspace, short_rows_ok=short_rows_ok)
+        table = replace(table, format="workbook", typed=True, unit="row", notes=notes)
+    else:
+        table = _open_text(Text(source, choices), choices, workspace, short_rows_ok)
+    filled = f"FROM ({table.query}) WHERE NOT {table.is_empty_row}"
+    rows = workspace.db.execute(f"SELECT {', '.join(table.cells)} {filled} LIMIT {_SAMPLE_ROWS}").fetchall()
+    table.sample = [[(row[column] or "").strip() for row in rows] for column in range(len(table.names))]
+    return table
+
+
+def _open_text(text: Text, choices: Choices, workspace: Workspace, short_rows_ok: bool) -> Table:
+    blocks = text.blocks()
+    head = next(blocks)
+    blocks = itertools.chain([head], blocks)
+    if form := json_form(head):
+        blocks = whole_lines(text, blocks, MAX_JSON_LINE_BYTES) if form == JSON_LINES else blocks
+        return open_json(text.path, blocks, form, choices, workspace)
+    lines = whole_lines(text, blocks, MAX_LINE_BYTES)
+    return open_delimited(text.path, lines, choices, workspace, short_rows_ok=short_rows_ok)
 
 
 def workbook_as_csv(path: Path, choices: Choices) -> tuple[bytes, list[str]]:

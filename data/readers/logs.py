@@ -1,0 +1,247 @@
+"""From the staged rows to the arrays of a `Log`."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from ...common.errors import PasbrError
+from ..items import MAX_NAME_LENGTH, ItemTable
+from ..log import Dimension, Log, Sessions
+from .columns import find_log_roles, matching_columns
+from .events import (
+    Events,
+    RejectedRows,
+    drop_duplicates,
+    read_item_ids,
+    read_quantities,
+    read_types,
+    settle_time,
+)
+from .formats import open_table
+from .items import Catalogue, logged_fields, read_catalogue, with_catalogue
+from .names import Choices, split_choices
+from .sessions import Grouping, drop_crawlers, group_sessions, number_ids, session_order, session_users
+from .sources import Location, Source, find_files, local_copies
+from .staging import Staging
+from .summary import summarise
+from .table import DESCRIPTIONS, Reason
+from .times import SECOND
+from .values import clean_labels
+from .workspace import Coded, Workspace, open_workspace, pieces, reading
+
+_QUIET_SECONDS = 0.7  # a read that ends sooner shows nothing
+_POLL_SECONDS = 0.2
+
+_STRADDLING_SHARE = 0.02  # daily files cut fewer sessions than this in two
+
+
+class Steps:
+    """Where a read stands. Each step has a share of the whole, and may say how far along it is."""
+
+    def __init__(self) -> None:
+        self.label = "Reading"
+        self._done = 0.0
+        self._share = 0.0
+        self._fraction: Callable[[], float] = float
+
+    def begin(self, label: str, share: float, fraction: Callable[[], float] = float) -> None:
+        self.label, self._fraction = label, fraction
+        self._done, self._share = self._done + self._share, share
+
+    def completed(self) -> float:
+        return self._done + self._share * min(max(self._fraction(), 0.0), 1.0)
+
+
+@contextmanager
+def show_progress(console: Console | None) -> Iterator[Steps]:
+    steps, finished = Steps(), threading.Event()
+    painter = threading.Thread(target=_paint, args=(steps, console, finished), daemon=True)
+    painter.start()
+    try:
+        yield steps
+    finally:
+        finished.set()
+        painter.join()
+
+
+def _paint(steps: Steps, console: Console | None, finished: threading.Event) -> None:
+    if console is None or finished.wait(_QUIET_SECONDS):
+        return
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    with Progress(*columns, TimeElapsedColumn(), console=console, redirect_stdout=False) as bar:
+        task, completed = bar.add_task(steps.label, total=1.0), 0.0
+        while not finished.wait(_POLL_SECONDS):
+            completed = max(completed, steps.completed())
+            bar.update(task, description=steps.label, completed=completed)
+        bar.update(task, description="Reading", completed=max(completed, steps.completed()))
+
+
+def read_log(
+    locations: Sequence[Location],
+    *,
+    items: Location | None = None,
+    columns: Mapping[str, str] | None = None,
+    dimensions: Sequence[str] = (),
+    visitor_keys: bool = False,
+    console: Console | None = None,
+) -> Log:
+    """Reads files, folders and URLs as one log, or raises a `PasbrError` that says what to mend.
+
+    `columns` maps a role to a column's name or number from 1. A long read shows its progress on `console`.
+    With `visitor_keys`, the log has the hashes of its session and user ids, by which they can be erased later.
+    """
+    choices, item_choices = split_choices(columns or {})
+    choices = replace(choices, dimensions=tuple(dict.fromkeys(dimensions)))
+    if item_choices.given and not items:
+        role = next(iter(item_choices.given))
+        raise PasbrError(f"The {role} column is to come from an items file, but --items is missing.")
+    with (
+        local_copies([*locations, *([items] if items else [])]) as paths,
+        reading("the log"),
+        open_workspace() as workspace,
+        show_progress(console) as steps,
+    ):
+        items_path = paths.pop() if items else None
+        catalogue = read_catalogue(items_path, item_choices, workspace, choices.given) if items_path else None
+        staging = Staging(workspace, lasting_keys=visitor_keys)
+        _stage(staging, find_files(paths, but=items_path), choices, catalogue, workspace, steps)
+        ledger = RejectedRows(staging, workspace)
+        log = assemble(Events(workspace, staging, ledger, choices), steps)
+        if catalogue:
+            log = with_catalogue(log, catalogue.items)
+        summary = summarise(log, ledger, catalogue)
+        steps.begin("Reading", 0.0)
+    return replace(log, summary=summary)
+
+
+def _stage(
+    staging: Staging,
+    paths: list[Path],
+    choices: Choices,
+    catalogue: Catalogue | None,
+    workspace: Workspace,
+    steps: Steps,
+) -> None:
+    for path in paths:
+        with reading(path), closing(Source(path)) as source:
+            steps.begin("Opening", 0.15 / len(paths), source.fraction_read)
+            table = open_table(source, choices, workspace)
+            if not table.sample[0] and Reason.MALFORMED not in table.set_aside:
+                staging.notes.append(f"{path.name} has no events.")
+                continue
+            # `--column price=cost` may be meant for the items file alone.
+            given = {
+                role: name
+                for role, name in choices.given.items()
+                if not (catalogue and role in catalogue.named) or matching_columns(table, name)
+            }
+            steps.begin("Reading", 0.4 / len(paths), lambda: workspace.db.query_progress() / 100)
+            staging.add(table, find_log_roles(table, replace(choices, given=given)))
+    if not staging.files:
+        others = " and the other files have" if paths[1:] else " has"
+        raise PasbrError(f"The log is empty: {paths[0]}{others} no events.")
+
+
+def assemble(events: Events, steps: Steps) -> Log:
+    ledger = events.ledger
+    steps.begin("Checking", 0.13)
+    items = read_item_ids(events)
+    types = read_types(events, no_item=items.codes == 0)
+    ledger.drop(items.codes == 0, Reason.NO_ITEM)
+    ledger.drop(events.array(f'"{events.basis}" IS NULL'), Reason.NO_SESSION)
+    time = settle_time(events)
+    quantities = read_quantities(events)
+    ledger.refuse_if_unusable()
+    if not ledger.kept.any():
+        reasons = "; ".join(f"{DESCRIPTIONS[reason]}: {n:,}" for reason, n in ledger.dropped().items())
+        raise PasbrError(f"The log has no events, since every row was dropped: {reasons}.")
+    if time:
+        drop_duplicates(events, time)
+
+    steps.begin("Sorting", 0.17)
+    grouping = group_sessions(events, time)
+    users = session_users(events, grouping)
+    order = drop_crawlers(events, grouping, users)
+    if not len(order):
+        raise PasbrError("The log has no events, since every session was dropped as a crawler's.")
+
+    steps.begin("Collecting items", 0.15)
+    times = events.array(time, np.int64) if time else None
+    fields = logged_fields(events, items, times)
+    baskets = number_ids(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None
+    dimensions = _session_dimensions(events, grouping)
+    kept_ids = filter(events.has, ("session", "user") if events.staging.lasting_keys else ())
+    keys = {role: events.array(f'coalesce("{role}", 0)', np.uint64) for role in kept_ids}
+    others = sorted(column for column in events.staging.columns if column.startswith("other_user"))
+    other_keys = [events.array(f"coalesce({column}, 0)", np.uint64) for column in others]
+
+    # From here on, each array is let go as soon as its sorted copy exists.
+    events.workspace.db.execute("DROP TABLE events")
+    order = session_order(grouping, order, times)
+    users = None if users is None else users[order]
+    dimensions = {name: Dimension(each.values, each.codes[order]) for name, each in dimensions.items()}
+    grouping = grouping.select(order)
+    del order
+    _note_merged_files(events, grouping)
+    rows = grouping.rows
+    items = Coded(items.values, items.codes[rows])
+    times = None if times is None else _seconds(times, rows)
+    is_clicked = np.zeros(len(items.values), np.bool_)
+    is_clicked[items.codes] = True
+    return Log(
+        Sessions((np.cumsum(is_clicked, dtype=np.int32) - 1)[items.codes], grouping.offsets),
+        ItemTable(
+            list(compress(items.values, is_clicked)),
+            {field: list(compress(values, is_clicked)) for field, values in fields.items()},
+        ),
+        times=times,
+        types=None if types is None else types[rows],
+        quantities=None if quantities is None else quantities[rows],
+        baskets=None if baskets is None else baskets[rows],
+        session_keys=keys.pop("session")[rows] if "session" in keys else None,
+        user_keys=keys.pop("user")[rows] if "user" in keys else None,
+        other_user_keys=np.column_stack([each[rows] for each in other_keys]) if others else None,
+        users=users,
+        dimensions=dimensions,
+    )
+
+
+def _session_dimensions(events: Events, grouping: Grouping) -> dict[str, Dimension]:
+    """Where a session's rows disagree, the value that sorts last stands, whatever the order of the rows."""
+    dimensions, first = {}, events.staging.files[0]
+    for number, column in enumerate(first.roles.dimensions):
+        cells = events.coded(f"dimension{number}")
+        labels = clean_labels([value[:MAX_NAME_LENGTH] for value in cells.values])
+        values = sorted(set(filter(None, labels)))
+        places = {value: place for place, value in enumerate(values)}
+        codes = np.array([places.get(label or "", -1) for label in labels], np.int32)[cells.codes]
+        dimensions[first.table.names[column]] = Dimension(values, grouping.reduce(np.maximum, codes))
+    return dimensions
+
+
+def _seconds(times: NDArray[np.int64], rows: NDArray[np.int32]) -> NDArray[np.float64]:
+    seconds = np.empty(len(rows))
+    for piece in pieces(len(rows)):
+        seconds[piece] = times[rows[piece]] / SECOND
+    return seconds
+
+
+def _note_merged_files(events: Events, grouping: Grouping) -> None:
+    """Files that each number their sessions from 1 would be merged without a word."""
+    ends = [file.rows.stop for file in events.staging.files]
+    if len(ends) == 1:
+        return
+    first = np.searchsorted(ends, grouping.rows[grouping.offsets[:-1]], "right")
+    last = np.searchsorted(ends, grouping.rows[grouping.offsets[1:] - 1], "right")
+    if (shared := np.count_nonzero(first != last)) > _STRADDLING_SHARE * len(first):
+        events.ledger.notes.append(
+            f"{shared:,} sessions have events in several files. Equal ids are taken as one session."
+        )

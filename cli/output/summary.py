@@ -32,10 +32,10 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Columns", _mapping(summary["columns"])
     types = ", ".join(f"{count:,} {name}" for name, count in (summary["types"] or {}).items() if count)
     yield "Events", f"{summary['events']:,}" + (f" ({types})" if types else "")
-    basis = _SESSIONS_BY.get(summary["sessions_by"], summary["sessions_by"])
+    sessions_by = _SESSIONS_BY.get(summary["sessions_by"], summary["sessions_by"])
     yield (
         "Sessions",
-        f"{summary['sessions']:,} by {basis}; {summary['single_click_sessions']:,} have one event",
+        f"{summary['sessions']:,} by {sessions_by}; {summary['single_click_sessions']:,} have one event",
     )
     shares = f"{summary['share_priced']:.1%} have a price, {summary['share_categorised']:.1%} a category"
     yield "Items", f"{summary['items']:,}; {shares}"
@@ -47,9 +47,9 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             f"{catalogue['file']}: {catalogue['items']:,} items; {_mapping(catalogue['columns'])}",
         )
     for key, count in summary["dropped"].items():
-        places = _places(summary["examples"][key], with_file=summary["file_count"] > 1)
+        positions = _positions(summary["examples"][key], with_file=summary["file_count"] > 1)
         more = ", ..." if count > len(summary["examples"][key]) else ""
-        yield "Dropped", f"{count:,}: {DESCRIPTIONS[Reason[key.upper()]]} ({places}{more})"
+        yield "Dropped", f"{count:,}: {DESCRIPTIONS[Reason[key.upper()]]} ({positions}{more})"
     if summary["single_click_sessions"] == summary["sessions"]:
         yield "Note", "Every session has only one click, so there is no next click to learn from."
     for note in summary["notes"]:
@@ -60,11 +60,11 @@ def _mapping(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{role} = {name}" for role, name in columns.items())
 
 
-def _places(examples: list[dict[str, Any]], *, with_file: bool) -> str:
-    places = (
+def _positions(examples: list[dict[str, Any]], *, with_file: bool) -> str:
+    positions = (
         f"{example['file'] + ' ' if with_file else ''}{unit} {number}"
         for example in examples
         for unit, number in example.items()
         if unit != "file"
     )
-    return ", ".join(dict.fromkeys(places))
+    return ", ".join(dict.fromkeys(positions))

@@ -1,13 +1,13 @@
-"""Which column fills which role."""
+"""Column mapping: which column has which role, from its name and a sample of its cells."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from ...common.errors import PasbrError
-from .names import DATES, LOG_NAMES, PER_USER_SESSIONS, Choices, plain, spellings
+from .names import DATES, LOG_NAMES, PER_USER_SESSIONS, ColumnOptions, name_variants, normalise
 from .table import Table
-from .values import NOBODY, refuse_rounded_ids
+from .values import NULL_USER_IDS, refuse_rounded_ids
 
 # A role's columns, from 0. Only a time has several: a date and a time of day, or a year, a month and a day.
 Roles = dict[str, tuple[int, ...]]
@@ -15,41 +15,42 @@ Roles = dict[str, tuple[int, ...]]
 _ID_ROLES = ("session", "user", "basket", "item", "category", "group")
 _TITLE_LENGTH = 200
 
-Basis = Literal["session", "basket", "user"]
+SessionsBy = Literal["session", "basket", "user"]
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
-_MOMENT = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{2,4}\b.*|1[3-9]\d{8}(\d{3}){0,2}")
-_MOSTLY = 0.9
+_TIMESTAMP = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{2,4}\b.*|1[3-9]\d{8}(\d{3}){0,2}")
+_MIN_SHARE = 0.9
 
 
-def find_roles(table: Table, choices: Choices) -> Roles:
-    roles = {role: _given(table, role, choices) for role in choices.usual if role in choices.given}
+def find_roles(table: Table, options: ColumnOptions) -> Roles:
+    """Map roles to columns: by the user's options first, then by the best-ranked alias."""
+    roles = {role: _given(table, role, options) for role in options.aliases if role in options.given}
     taken = {column for columns in roles.values() for column in columns}
     free = {
-        column: spellings(name)
+        column: name_variants(name)
         for column, name in enumerate(table.names)
         if column not in taken and not _is_prose(table, column)
     }
-    for role, ranks in choices.usual.items():
+    for role, ranks in options.aliases.items():
         if role in roles:
             continue
         candidates = (found for rank in ranks if (found := [n for n, names in free.items() if names & rank]))
         best = next(candidates, [])
         if len(best) > 1:
-            options = " or ".join(choices.option(role, _handle(table, column)) for column in best)
-            raise columns_error(table, f"has {len(best)} columns that could be the {role}. Add {options}")
+            hints = " or ".join(options.option(role, _name_or_number(table, column)) for column in best)
+            raise columns_error(table, f"has {len(best)} columns that could be the {role}. Add {hints}")
         roles[role] = tuple(best)
     if not roles["item"]:
-        raise missing_role(table, "item", choices)
-    roles = {role: roles[role] for role in choices.usual if roles[role]}
+        raise missing_role(table, "item", options)
+    roles = {role: roles[role] for role in options.aliases if roles[role]}
     for role in _ID_ROLES:
         for column in roles.get(role, ()):
             refuse_rounded_ids(table.filled(column), f"The column {table.names[column]!r} of {table.path}")
     return roles
 
 
-def find_dimensions(table: Table, choices: Choices) -> list[int]:
-    matches = {name: matching_columns(table, name) for name in choices.dimensions}
+def find_dimensions(table: Table, options: ColumnOptions) -> list[int]:
+    matches = {name: matching_columns(table, name) for name in options.dimensions}
     for name, columns in matches.items():
         if len(columns) != 1:
             raise columns_error(
@@ -63,11 +64,11 @@ def role_names(table: Table, roles: Roles) -> dict[str, str]:
 
 
 def named_column(table: Table, name: str) -> int | None:
-    return next((column for column, found in enumerate(table.names) if name in spellings(found)), None)
+    return next((column for column, found in enumerate(table.names) if name in name_variants(found)), None)
 
 
-def missing_role(table: Table, role: str, choices: Choices, otherwise: str = "") -> PasbrError:
-    option = choices.option(role, "NAME" if table.has_header else "NUMBER")
+def missing_role(table: Table, role: str, options: ColumnOptions, otherwise: str = "") -> PasbrError:
+    option = options.option(role, "NAME" if table.has_header else "NUMBER")
     return columns_error(table, f"has no column for the {role}. Add {option}{otherwise}")
 
 
@@ -88,34 +89,38 @@ def matching_columns(table: Table, text: str) -> list[int]:
     return (
         [column for column, name in names if name == text]
         or [column for column, _ in names if str(column + 1) == text.strip()]
-        or [column for column, name in names if plain(text) and plain(name) == plain(text)]
-        or [column for column, name in names if plain(text) and plain(name.rpartition(".")[2]) == plain(text)]
+        or [column for column, name in names if normalise(text) and normalise(name) == normalise(text)]
+        or [
+            column
+            for column, name in names
+            if normalise(text) and normalise(name.rpartition(".")[2]) == normalise(text)
+        ]
     )
 
 
-def _given(table: Table, role: str, choices: Choices) -> tuple[int, ...]:
-    text = choices.given[role]
+def _given(table: Table, role: str, options: ColumnOptions) -> tuple[int, ...]:
+    text = options.given[role]
     matches = [matching_columns(table, text)]
-    if not matches[0] and plain(text) in ("", "none"):
+    if not matches[0] and normalise(text) in ("", "none"):
         return ()
     if not matches[0] and role == "time":
         matches = [matching_columns(table, part) for part in text.split("+")]
     if not all(matches):
-        raise columns_error(table, f"has no column {text!r}, which {choices.option(role, text)} names")
+        raise columns_error(table, f"has no column {text!r}, which {options.option(role, text)} names")
     if any(len(columns) > 1 for columns in matches):
         raise columns_error(
-            table, f"has several columns {text!r}. Give the number: {choices.option(role, 'NUMBER')}"
+            table, f"has several columns {text!r}. Give the number: {options.option(role, 'NUMBER')}"
         )
     return tuple(columns[0] for columns in matches)
 
 
 def _is_prose(table: Table, column: int) -> bool:
-    """A short description is a title; a long one is not."""
-    is_description = "description" in spellings(table.names[column])
+    """Whether the column is a description too long to serve as a title."""
+    is_description = "description" in name_variants(table.names[column])
     return is_description and any(len(cell) > _TITLE_LENGTH for cell in table.sample[column])
 
 
-def _handle(table: Table, column: int) -> str:
+def _name_or_number(table: Table, column: int) -> str:
     name = table.names[column]
     return name if table.names.count(name) == 1 else str(column + 1)
 
@@ -123,66 +128,69 @@ def _handle(table: Table, column: int) -> str:
 @dataclass(frozen=True)
 class LogRoles:
     columns: Roles
-    basis: Basis  # the role whose ids tell sessions apart
+    sessions_by: SessionsBy  # the role whose ids tell sessions apart
     per_user: bool  # a session id is unique only together with its user
     dimensions: list[int]
     other_users: list[int]  # further columns that name the visitor, by which they can be erased too
 
 
-def find_log_roles(table: Table, choices: Choices) -> LogRoles:
-    roles = find_roles(table, choices)
-    if "time" not in choices.given and (time := _time_columns(table, roles)):
+def find_log_roles(table: Table, options: ColumnOptions) -> LogRoles:
+    """Map a log's roles, using the cells where names are not enough, and choose what defines a session."""
+    roles = find_roles(table, options)
+    if "time" not in options.given and (time := _time_columns(table, roles)):
         roles["time"] = time
-    if "time" not in roles and "time" not in choices.given:
-        _note_unused_time(table, choices)
+    if "time" not in roles and "time" not in options.given:
+        _note_unused_time(table, options)
     # `order` is the order of the clicks where it numbers every row of a session; elsewhere it is a purchase.
     order = named_column(table, "order")
     if order is not None and (order,) not in roles.values():
-        is_position = "session" in roles and _share(table, order, r"\d+(\.0)?") >= _MOSTLY
+        is_position = "session" in roles and _share(table, order, r"\d+(\.0)?") >= _MIN_SHARE
         role = "position" if is_position else "basket"
-        if role not in choices.given:
+        if role not in options.given:
             roles.setdefault(role, (order,))
 
-    names = spellings(table.names[roles["session"][0]]) if "session" in roles else frozenset()
+    names = name_variants(table.names[roles["session"][0]]) if "session" in roles else frozenset()
     per_user = bool(names & PER_USER_SESSIONS)
-    if per_user and "user" not in roles and "user" not in choices.given:
+    if per_user and "user" not in roles and "user" not in options.given:
         raise columns_error(
             table,
             "has session ids that are unique only together with their user. "
-            f"Add {choices.option('user', 'NAME')}, or {choices.option('user', 'none')} to use them alone",
+            f"Add {options.option('user', 'NAME')}, or {options.option('user', 'none')} to use them alone",
         )
     if "visitid" in names and "user" in roles:  # in Universal Analytics alone, it is the visit's start time
-        per_user = "fullvisitorid" in spellings(table.names[roles["user"][0]])
+        per_user = "fullvisitorid" in name_variants(table.names[roles["user"][0]])
     user_names = frozenset().union(*LOG_NAMES["user"])
     other_users = [
         column
         for column, name in enumerate(table.names)
-        if spellings(name) & user_names and (column,) != roles.get("user")
+        if name_variants(name) & user_names and (column,) != roles.get("user")
     ]
-    basis = _basis(table, roles, choices)
-    return LogRoles(roles, basis, per_user and "user" in roles, find_dimensions(table, choices), other_users)
+    sessions_by = _sessions_by(table, roles, options)
+    return LogRoles(
+        roles, sessions_by, per_user and "user" in roles, find_dimensions(table, options), other_users
+    )
 
 
-def _basis(table: Table, roles: Roles, choices: Choices) -> Basis:
+def _sessions_by(table: Table, roles: Roles, options: ColumnOptions) -> SessionsBy:
     if "session" in roles:
         return "session"
     can_cut = "user" in roles and "time" in roles
     if "basket" in roles:
         # A click log names the order on its purchases alone; a list of orders names it on every row.
         cells = table.sample[roles["basket"][0]]
-        if not can_cut or sum(cell.lower() not in NOBODY for cell in cells) >= _MOSTLY * len(cells):
+        if not can_cut or sum(cell.lower() not in NULL_USER_IDS for cell in cells) >= _MIN_SHARE * len(cells):
             return "basket"
     if can_cut:
         return "user"
-    missing = " and ".join(choices.option(role, "NAME") for role in ("user", "time") if role not in roles)
-    raise missing_role(table, "session", choices, f", or {missing} to cut each user's events into sessions")
+    missing = " and ".join(options.option(role, "NAME") for role in ("user", "time") if role not in roles)
+    raise missing_role(table, "session", options, f", or {missing} to cut each user's events into sessions")
 
 
 def _time_columns(table: Table, roles: Roles) -> tuple[int, ...]:
     parts = (named_column(table, part) for part in ("year", "month", "day"))
     date = tuple(column for column in parts if column is not None)
     if len(date) < 3:
-        date = tuple(column for column, name in enumerate(table.names) if spellings(name) & DATES)[:1]
+        date = tuple(column for column, name in enumerate(table.names) if name_variants(name) & DATES)[:1]
         date = date if "time" in roles else ()
     if "time" not in roles:
         return date
@@ -190,14 +198,15 @@ def _time_columns(table: Table, roles: Roles) -> tuple[int, ...]:
     return (*date, *roles["time"]) if is_clock and date != roles["time"] else roles["time"]
 
 
-def _note_unused_time(table: Table, choices: Choices) -> None:
+def _note_unused_time(table: Table, options: ColumnOptions) -> None:
     for column, name in enumerate(table.names):
-        if _share(table, column, _MOMENT) >= _MOSTLY:
+        if _share(table, column, _TIMESTAMP) >= _MIN_SHARE:
             table.notes.append(
-                f"The column {name!r} looks like a time. To sort by it, add {choices.option('time', name)}."
+                f"The column {name!r} looks like a time. To sort by it, add {options.option('time', name)}."
             )
 
 
 def _share(table: Table, column: int, pattern: str | re.Pattern[str]) -> float:
+    """The share of the sampled cells that match `pattern`."""
     cells = table.sample[column]
     return sum(re.fullmatch(pattern, cell) is not None for cell in cells) / max(len(cells), 1)

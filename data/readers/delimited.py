@@ -1,8 +1,8 @@
-"""CSV and TSV.
+"""CSV and TSV: dialect detection and row repair.
 
-DuckDB is fast, but it does not number the lines of the rows that it returns, and one stray quote can make it
-lose rows without a word. So it is given a regular copy that has one row for each line of the file. Regular
-blocks are copied as they are; the others are mended.
+DuckDB is fast, but it misses title lines, does not number the lines of the rows that it returns, and can lose
+rows silently after one stray quote. So it reads a regular copy that has one row for each line of the file.
+Regular blocks are copied as they are; the others are repaired.
 """
 
 import csv
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .names import Choices
+from .names import ColumnOptions
 from .sources import CUT_CHARACTER
 from .table import MAX_LINE_BYTES, Reason, Table, check_width
 from .workspace import Workspace, literal, path_literal
@@ -49,17 +49,18 @@ class Layout:
     skip: int  # lines before the first row of data
 
 
-def find_layout(head: str, choices: Choices) -> Layout:
+def find_layout(head: str, options: ColumnOptions) -> Layout:
+    """Detect the separator and the header: by known column names, else by the most regular row width."""
     lines = head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
     splits = {separator: [_split(line, separator) for line in lines] for separator in _SEPARATORS}
     known = {
-        (separator, number): len({cell for cell in row[:200] if choices.knows(cell)})
+        (separator, number): len({cell for cell in row[:200] if options.is_known(cell)})
         for separator, rows in splits.items()
         for number, row in enumerate(rows[:_MAX_TITLE_LINES])
-        if _is_wordy(row) and _fits(row, rows[number + 1 :], separator)
+        if _is_mostly_text(row) and _fits(row, rows[number + 1 :], separator)
     }
     if known and max(known.values()) >= 2:
-        separator, start = max(known, key=lambda place: known[place])
+        separator, start = max(known, key=lambda candidate: known[candidate])
         return _with_header(separator, splits[separator], start)
 
     separator = max(_SEPARATORS, key=lambda separator: _regularity(splits[separator], separator))
@@ -67,9 +68,9 @@ def find_layout(head: str, choices: Choices) -> Layout:
     start = next((number for number, row in enumerate(rows) if _is_full(row, width)), 0)
     if width == 1:  # a title looks like a row here, so the header is found by its name
         start = next(
-            (n for n, row in enumerate(rows[:10]) if row and choices.could_fill("item", row[0])), start
+            (n for n, row in enumerate(rows[:10]) if row and options.matches_role("item", row[0])), start
         )
-    if _is_header(rows[start], rows[start + 1 :], choices):
+    if _is_header(rows[start], rows[start + 1 :], options):
         return _with_header(separator, rows, start)
     return Layout(
         separator, [str(number + 1) for number in range(width)], has_header=False, trailing=0, skip=start
@@ -88,7 +89,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _usual_width(rows: list[list[str]]) -> int:
-    """Of two widths that are as common, the wider: a title has fewer cells than a row."""
+    """The most common row width. A tie goes to the wider, since a title has fewer cells than a row."""
     widths = Counter(len(row) for row in rows if any(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
@@ -103,7 +104,7 @@ def _regularity(rows: list[list[str]], separator: str) -> float:
 
 
 def _fits(header: list[str], below: list[list[str]], separator: str) -> bool:
-    """Nearly any sentence splits at spaces, so a space must also give the rows the header's width."""
+    """Whether `separator` is plausible. Any sentence splits at spaces, so there the widths must agree too."""
     return separator != " " or (
         len(header) == _usual_width(below) and not re.search("[\t;,|]", "".join(header))
     )
@@ -113,17 +114,17 @@ def _is_full(row: list[str], width: int) -> bool:
     return len(row) >= width and sum(map(bool, row)) >= min(2, width)
 
 
-def _is_wordy(row: list[str]) -> bool:
+def _is_mostly_text(row: list[str]) -> bool:
     return 2 * sum(bool(_NUMBER_OR_DATE.match(cell)) for cell in row) < len(row)
 
 
-def _is_header(row: list[str], below: list[list[str]], choices: Choices) -> bool:
-    """It has no numbers, and has a known name or a word above a column of numbers."""
+def _is_header(row: list[str], below: list[list[str]], options: ColumnOptions) -> bool:
+    """Whether `row` has no numbers, and has a known name or a word above a column of numbers."""
     if any(_NUMBER_OR_DATE.match(cell) for cell in row):
         return False
     columns = zip(row, *(cells for cells in below if len(cells) == len(row)), strict=True)
     return any(
-        (choices.knows(name) and name not in cells)
+        (options.is_known(name) and name not in cells)
         or (name and not _has_digit(name) and 2 * sum(map(_has_digit, cells)) > len(cells))
         for name, *cells in columns
     )
@@ -133,12 +134,15 @@ def _has_digit(cell: str) -> bool:
     return re.search(r"\d", cell) is not None
 
 
-class Mender:
-    """Gives one row for each line. A line that is not data becomes an empty row and is set aside."""
+class RowRepairer:
+    """Row repair for lines that are blank, ragged, cut off, or have line breaks in a cell.
+
+    Each line gives one row. A line that is not data becomes an empty row, and is listed in `skipped_rows`.
+    """
 
     def __init__(self, layout: Layout, short_rows_ok: bool) -> None:
         self.row = 0  # of the next block's first line
-        self.set_aside: dict[Reason, list[int]] = defaultdict(list)
+        self.skipped_rows: dict[Reason, list[int]] = defaultdict(list)
         self.has_multiline_cells = False
         self._separator = layout.separator
         self._width = len(layout.names)
@@ -148,8 +152,8 @@ class Mender:
         self._short_rows_ok = short_rows_ok
         self._has_short_rows = False
 
-    def mend(self, block: bytes, *, is_last: bool) -> tuple[bytes, bytes]:
-        """The block made regular, and the lines of a quoted cell that goes on in the next block."""
+    def repair(self, block: bytes, *, is_last: bool) -> tuple[bytes, bytes]:
+        """Return the repaired block, and the lines of a quoted cell that continues in the next block."""
         lines = io.StringIO(block.decode()).readlines()
         footer = _footer_start(lines) if is_last else len(lines)
         out = io.StringIO()
@@ -164,12 +168,12 @@ class Mender:
             cells, used = self._parse(lines, at, is_last)
             if not used:
                 break
-            reason = Reason.CUT_OFF if cells is None else self._judge(cells, lines, at, at + used > footer)
+            reason = Reason.CUT_OFF if cells is None else self._classify(cells, lines, at, at + used > footer)
             if cells and reason == Reason.KEPT:
                 writer.writerow([*cells, *[""] * self._width][: self._width])
                 self.has_multiline_cells |= used > 1
             elif reason != Reason.EMPTY:
-                self.set_aside[reason].append(self.row + at)
+                self.skipped_rows[reason].append(self.row + at)
             out.write(self._empty_row * (used - (reason == Reason.KEPT)))
             at += used
         self.row += at
@@ -193,12 +197,13 @@ class Mender:
         return [re.sub(r'^"([^"]*)"$', r"\1", cell.strip()) for cell in lines[at].split(self._separator)], 1
 
     def _are_rows(self, lines: list[str]) -> bool:
+        """Whether most of `lines` are whole rows, and so not the text of one quoted cell."""
         if len(lines) < 3:
             return False
         rows = sum(line.count(self._separator) == self._width - 1 for line in lines)
         return rows >= 3 and rows > 0.8 * len(lines)
 
-    def _judge(self, cells: list[str], lines: list[str], at: int, in_footer: bool) -> Reason:
+    def _classify(self, cells: list[str], lines: list[str], at: int, in_footer: bool) -> Reason:
         filled = [text for cell in cells if (text := cell.strip(" \t\n\0\x1a"))]
         if not filled:
             return Reason.EMPTY
@@ -213,12 +218,12 @@ class Mender:
                 return Reason.CUT_OFF
             if is_short and not (self._short_rows_ok and self._has_short_rows):
                 return Reason.CUT_OFF
-            if not self._short_rows_ok and self._stops_early(cells[-1], lines[-21:-1]):
+            if not self._short_rows_ok and self._is_truncated(cells[-1], lines[-21:-1]):
                 return Reason.CUT_OFF
         self._has_short_rows |= is_short
         return Reason.MALFORMED if is_long or (is_short and not self._short_rows_ok) else Reason.KEPT
 
-    def _stops_early(self, cell: str, above: list[str]) -> bool:
+    def _is_truncated(self, cell: str, above: list[str]) -> bool:
         """Whether the last cell is shorter than the times or UUIDs above it, which all have one length."""
         cells = [line.rpartition(self._separator)[2].strip(' "\n') for line in above]
         lengths = {len(text) if re.search(r"\d", text) else 0 for text in cells}
@@ -231,18 +236,19 @@ def _footer_start(lines: list[str]) -> int:
 
 
 def open_delimited(
-    path: Path, blocks: Iterator[bytes], choices: Choices, workspace: Workspace, *, short_rows_ok: bool
+    path: Path, blocks: Iterator[bytes], options: ColumnOptions, workspace: Workspace, *, short_rows_ok: bool
 ) -> Table:
+    """Write the regular copy of `blocks`, which hold whole lines, and open it as a table."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     head = b""
     while len(head) < _TAIL_BYTES and (block := next(blocks, b"")):
         head += block
-    layout = find_layout(head.decode(), choices)
+    layout = find_layout(head.decode(), options)
     check_width(path, len(layout.names))
     body = b"".join(head.split(b"\n", layout.skip)[layout.skip :])
-    mender, scratch = Mender(layout, short_rows_ok), workspace.scratch_file()
+    repairer, scratch = RowRepairer(layout, short_rows_ok), workspace.scratch_file()
     with scratch.open("wb") as copy:
-        copy.writelines(_regular_blocks(body, blocks, layout, mender))
+        copy.writelines(_regular_blocks(body, blocks, layout, repairer))
 
     columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(layout.names)))
     query = f"""
@@ -250,7 +256,7 @@ def open_delimited(
             {path_literal(scratch)}, auto_detect = false, header = false, columns = {{{columns}}},
             delim = {literal(layout.separator)}, quote = '"', escape = '"', new_line = '\\n',
             max_line_size = {4 * MAX_LINE_BYTES}, buffer_size = {8 * MAX_LINE_BYTES},
-            parallel = {not mender.has_multiline_cells}, hive_partitioning = false)"""
+            parallel = {not repairer.has_multiline_cells}, hive_partitioning = false)"""
     return Table(
         path,
         "csv",
@@ -258,24 +264,26 @@ def open_delimited(
         query,
         header_line=layout.skip if layout.has_header else None,
         first_line=layout.skip + 1,
-        set_aside=dict(mender.set_aside),
+        skipped_rows=dict(repairer.skipped_rows),
         scratch=scratch,
     )
 
 
-def _regular_blocks(held: bytes, blocks: Iterator[bytes], layout: Layout, mender: Mender) -> Iterator[bytes]:
+def _regular_blocks(
+    held: bytes, blocks: Iterator[bytes], layout: Layout, repairer: RowRepairer
+) -> Iterator[bytes]:
     for block in blocks:
         if len(block) < _TAIL_BYTES:
             held += block
         elif rows := _count_if_regular(held, layout):
-            mender.row += rows
+            repairer.row += rows
             yield held
             held = block
         else:
-            mended, unfinished = mender.mend(held, is_last=False)
-            yield mended
+            repaired, unfinished = repairer.repair(held, is_last=False)
+            yield repaired
             held = unfinished + block
-    yield mender.mend(held, is_last=True)[0]
+    yield repairer.repair(held, is_last=True)[0]
 
 
 def _count_if_regular(block: bytes, layout: Layout) -> int:

@@ -1,4 +1,4 @@
-"""Spreadsheets, by way of CSV, so that titles, headers and totals are found as they are there."""
+"""Format detection by content, and spreadsheets, which are converted to CSV to share its header detection."""
 
 import csv
 import io
@@ -11,9 +11,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ...common.errors import PasbrError
 from .delimited import open_delimited
-from .names import Choices
+from .names import ColumnOptions
 from .nesting import JSON_LINES, json_form, open_json, open_parquet
-from .sources import Source, Text, whole_lines
+from .sources import Source, TextStream, whole_lines
 from .table import MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Table
 from .workspace import Workspace
 
@@ -24,36 +24,37 @@ _EXACT_DIGITS = 15  # of a number in a spreadsheet
 
 
 def open_table(
-    source: Source, choices: Choices, workspace: Workspace, *, short_rows_ok: bool = False
+    source: Source, options: ColumnOptions, workspace: Workspace, *, short_rows_ok: bool = False
 ) -> Table:
+    """Open a file of any format, and sample its first rows."""
     path = source.path
     if source.magic.startswith(b"PAR1"):
-        table = open_parquet(path, choices, workspace)
+        table = open_parquet(path, options, workspace)
     elif source.magic.startswith(_WORKBOOK_MAGIC):
-        content, notes = workbook_as_csv(path, choices)
-        table = open_delimited(path, iter([content]), choices, workspace, short_rows_ok=short_rows_ok)
+        content, notes = workbook_as_csv(path, options)
+        table = open_delimited(path, iter([content]), options, workspace, short_rows_ok=short_rows_ok)
         table = replace(table, format="workbook", typed=True, unit="row", notes=notes)
     else:
-        table = _open_text(Text(source, choices), choices, workspace, short_rows_ok)
+        table = _open_text(TextStream(source, options), options, workspace, short_rows_ok)
     filled = f"FROM ({table.query}) WHERE NOT {table.is_empty_row}"
     rows = workspace.db.execute(f"SELECT {', '.join(table.cells)} {filled} LIMIT {_SAMPLE_ROWS}").fetchall()
     table.sample = [[(row[column] or "").strip() for row in rows] for column in range(len(table.names))]
     return table
 
 
-def _open_text(text: Text, choices: Choices, workspace: Workspace, short_rows_ok: bool) -> Table:
+def _open_text(text: TextStream, options: ColumnOptions, workspace: Workspace, short_rows_ok: bool) -> Table:
     blocks = text.blocks()
     head = next(blocks)
     blocks = itertools.chain([head], blocks)
     if form := json_form(head):
         blocks = whole_lines(text, blocks, MAX_JSON_LINE_BYTES) if form == JSON_LINES else blocks
-        return open_json(text.path, blocks, form, choices, workspace)
+        return open_json(text.path, blocks, form, options, workspace)
     lines = whole_lines(text, blocks, MAX_LINE_BYTES)
-    return open_delimited(text.path, lines, choices, workspace, short_rows_ok=short_rows_ok)
+    return open_delimited(text.path, lines, options, workspace, short_rows_ok=short_rows_ok)
 
 
-def workbook_as_csv(path: Path, choices: Choices) -> tuple[bytes, list[str]]:
-    """The first visible sheet that has a column of item ids, and a note where there are other sheets."""
+def workbook_as_csv(path: Path, options: ColumnOptions) -> tuple[bytes, list[str]]:
+    """Convert the first visible sheet that has an item column. Also returns a note if there are others."""
     try:
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
@@ -69,7 +70,7 @@ def workbook_as_csv(path: Path, choices: Choices) -> tuple[bytes, list[str]]:
     with_items = (
         name
         for name, rows in sheets.items()
-        if any(choices.could_fill("item", str(cell)) for row in rows[:20] for cell in row)
+        if any(options.matches_role("item", str(cell)) for row in rows[:20] for cell in row)
     )
     name = next(with_items, next(iter(sheets), ""))
     text = io.StringIO()

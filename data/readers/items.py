@@ -1,4 +1,4 @@
-"""Reading an items file."""
+"""Item data: the items file, the fields that a log carries, and the merge of the two."""
 
 import re
 import time
@@ -17,11 +17,11 @@ from ..log import Log, Sessions
 from .columns import Roles, find_roles, matching_columns, role_names
 from .events import Events
 from .formats import open_table
-from .names import CATALOGUE_NAMES, Choices, plain
+from .names import CATALOGUE_NAMES, ColumnOptions, normalise
 from .sources import Location, Source, local_copies
 from .table import Reason, Table
 from .values import clean_ids, clean_labels, read_prices, refuse_rounded_ids
-from .workspace import Coded, Workspace, literal, open_workspace, pieces, reading
+from .workspace import Categorical, Workspace, chunks, literal, open_workspace, read_errors
 
 Locate = Callable[[int], str]
 
@@ -38,7 +38,7 @@ _FIELDS: tuple[str, ...] = ("price", "category", "title")
 
 @dataclass(frozen=True)
 class FieldReader:
-    choices: Choices
+    options: ColumnOptions
     typed: bool
     locate: Locate
     notes: list[str]
@@ -53,7 +53,7 @@ class FieldReader:
 
     def _parse(self, role: str, cells: list[str], locate: Locate) -> list[Any]:
         if role == "price":
-            return read_prices(cells, self.choices, self.typed, locate, self.notes)
+            return read_prices(cells, self.options, self.typed, locate, self.notes)
         cleaned = clean_ids(cells) if role == "item" else clean_labels(cells)
         texts = [text[1:] if text and _FORMULA_GUARD.match(text) else text for text in cleaned]
         parse = {"available": _available, "tags": _tags}.get(role)
@@ -66,7 +66,7 @@ class FieldReader:
                 values.append(parse(text or "") if parse else text)
         except ValueError as error:
             without = (
-                "" if role == "item" else f" To skip the column, add {self.choices.option(role, 'none')}."
+                "" if role == "item" else f" To skip the column, add {self.options.option(role, 'none')}."
             )
             raise PasbrError(f"{locate(len(values))} {error}.{without}") from error
         return values
@@ -75,9 +75,9 @@ class FieldReader:
 def _available(text: str) -> bool | None:
     if re.fullmatch(r"-?\d{1,12}(\.\d+)?", text):  # 0 and 1, or a count of stock
         return float(text) > 0
-    if text and plain(text) not in _AVAILABLE:
+    if text and normalise(text) not in _AVAILABLE:
         raise ValueError(f"has {text[:60]!r} for available, which is neither true nor false")
-    return _AVAILABLE.get(plain(text))
+    return _AVAILABLE.get(normalise(text))
 
 
 def _tags(text: str) -> tuple[str, ...]:
@@ -88,7 +88,9 @@ def _tags(text: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class ParsedItems:
+    """An items file once it is read."""
+
     items: ItemTable
     summary: dict[str, Any]
     notes: list[str]
@@ -96,58 +98,60 @@ class Catalogue:
 
 
 def read_items(location: Location, *, columns: Mapping[str, str] | None = None) -> ItemTable:
-    """The items of a catalogue, sorted by id, with only the fields that the file has."""
-    with local_copies([location]) as (path,), reading(path), open_workspace() as workspace:
-        return read_catalogue(path, Choices(CATALOGUE_NAMES, columns or {}), workspace, {}).items
+    """Read an items file. The items are sorted by id, and have only the fields that the file has."""
+    with local_copies([location]) as (path,), read_errors(path), open_workspace() as workspace:
+        return read_items_file(path, ColumnOptions(CATALOGUE_NAMES, columns or {}), workspace, {}).items
 
 
-def read_catalogue(
-    path: Path, choices: Choices, workspace: Workspace, log_columns: Mapping[str, str]
-) -> Catalogue:
-    """`log_columns` are the user's names for the log's columns, which count here too if the file has them."""
-    with reading(path), closing(Source(path)) as source:
-        table = open_table(source, choices, workspace, short_rows_ok=True)
-        if not table.sample[0] and Reason.MALFORMED not in table.set_aside:
+def read_items_file(
+    path: Path, options: ColumnOptions, workspace: Workspace, log_columns: Mapping[str, str]
+) -> ParsedItems:
+    """Read a local items file. `log_columns`, the options for the log, apply too where the file has them."""
+    with read_errors(path), closing(Source(path)) as source:
+        table = open_table(source, options, workspace, short_rows_ok=True)
+        if not table.sample[0] and Reason.MALFORMED not in table.skipped_rows:
             raise PasbrError(f"{path} has no items.")
         named = {
             role: name
             for role, name in log_columns.items()
             if role in CATALOGUE_NAMES and not name.isdecimal() and matching_columns(table, name)
         }
-        choices = replace(choices, given={**named, **choices.given})
-        roles = find_roles(table, choices)
+        options = replace(options, given={**named, **options.given})
+        roles = find_roles(table, options)
         cells, locate = _cells(table, roles, workspace)
         written = min(path.stat().st_mtime, time.time())
 
-    reader = FieldReader(choices, table.typed, locate, table.notes)
-    places = _places(reader.read("item", cells["item"]), table, choices, locate)
+    reader = FieldReader(options, table.typed, locate, table.notes)
+    indices = _last_rows(reader.read("item", cells["item"]), table, options, locate)
     fields: dict[str, list[Any]] = {}
     for field in DEFAULTS:
         if field in cells:
             values = reader.read(field, cells[field])
-            fields[field] = [values[place] for place in places.values()]
-    summary = {"file": path.name, "items": len(places), "columns": role_names(table, roles)}
-    return Catalogue(ItemTable(list(places), fields, tuple(fields), written), summary, table.notes, {*named})
+            fields[field] = [values[index] for index in indices.values()]
+    summary = {"file": path.name, "items": len(indices), "columns": role_names(table, roles)}
+    return ParsedItems(
+        ItemTable(list(indices), fields, tuple(fields), written), summary, table.notes, {*named}
+    )
 
 
-def _places(ids: list[str], table: Table, choices: Choices, locate: Locate) -> dict[str, int]:
+def _last_rows(ids: list[str], table: Table, options: ColumnOptions, locate: Locate) -> dict[str, int]:
     """The last row of each item, in the order of the ids."""
     refuse_rounded_ids(ids, f"The item column of {table.path}")
-    places, nameless = {id: place for place, id in enumerate(ids) if id}, ids.count("")
-    if 2 * nameless > len(ids):
+    indices, without_id = {id: index for index, id in enumerate(ids) if id}, ids.count("")
+    if 2 * without_id > len(ids):
         raise PasbrError(
             f"{locate(ids.index(''))} has no item id, like most of the rows. "
-            f"Name the right column with {choices.option('item', 'NAME')}."
+            f"Name the right column with {options.option('item', 'NAME')}."
         )
-    if not places:
+    if not indices:
         raise PasbrError(f"{table.path} has no items.")
-    if nameless:
-        table.notes.append(f"{table.path.name}: rows without an item id are left out ({nameless:,}).")
-    if repeats := len(ids) - nameless - len(places):
+    if without_id:
+        table.notes.append(f"{table.path.name}: rows without an item id are left out ({without_id:,}).")
+    if repeats := len(ids) - without_id - len(indices):
         table.notes.append(
             f"{table.path.name}: a later row of the same item replaces {repeats:,} of the rows."
         )
-    return {id: places[id] for id in sorted(places)}
+    return {id: indices[id] for id in sorted(indices)}
 
 
 def _cells(table: Table, roles: Roles, workspace: Workspace) -> tuple[dict[str, list[str]], Locate]:
@@ -165,29 +169,31 @@ def _cells(table: Table, roles: Roles, workspace: Workspace) -> tuple[dict[str, 
         nested = workspace.value(f"SELECT count(*) FROM catalogue WHERE continues AND rowid <= {row}")
         return f"{table.path}, {table.unit} {table.first_line + row - nested},"
 
-    # Leaving out a row would take its item off the shelf, so a damaged one stops the read.
+    # Leaving out a row would remove its item from the shop, so a damaged one stops the read.
     if (broken := workspace.value("SELECT min(rowid) FROM catalogue WHERE broken")) is not None:
         raise PasbrError(f"{locate(broken)} is cut off or is not a JSON object.")
-    if rows := table.set_aside.get(Reason.MALFORMED):
+    if rows := table.skipped_rows.get(Reason.MALFORMED):
         raise PasbrError(
             f"{locate(rows[0])} has more than {len(table.names)} cells. A cell that holds the separator "
             "needs quotes."
         )
-    if rows := table.set_aside.get(Reason.CUT_OFF):
+    if rows := table.skipped_rows.get(Reason.CUT_OFF):
         raise PasbrError(
             f"{locate(rows[0])} looks cut off. Export the file again or, if the line is whole, end it."
         )
-    found = workspace.fetch("SELECT rowid AS place, * FROM catalogue WHERE is_item")
-    return {role: found[role].tolist() for role in roles}, lambda place: locate(found["place"][place])
+    found = workspace.fetch("SELECT rowid AS index, * FROM catalogue WHERE is_item")
+    return {role: found[role].tolist() for role in roles}, lambda index: locate(found["index"][index])
 
 
-def logged_fields(events: Events, items: Coded, times: NDArray[np.int64] | None) -> dict[str, list[Any]]:
-    """One value for each of `items.values`."""
+def logged_fields(
+    events: Events, items: Categorical, times: NDArray[np.int64] | None
+) -> dict[str, list[Any]]:
+    """The latest known value of each field that the log has, for each of `items.values`."""
     fields: dict[str, list[Any]] = {}
     for field in filter(events.has, _FIELDS):
-        cells = events.coded(field)
+        cells = events.categorical(field)
         values = _values(events, field, cells)
-        usable = np.array([value is not None for value in values])[cells.codes] & events.ledger.kept
+        usable = np.array([value is not None for value in values])[cells.codes] & events.rejected.kept
         rows = _latest_rows(items, usable, times)
         fields[field] = [
             values[code] if row >= 0 else None for row, code in zip(rows, cells.codes[rows], strict=True)
@@ -195,42 +201,44 @@ def logged_fields(events: Events, items: Coded, times: NDArray[np.int64] | None)
     return fields
 
 
-def _values(events: Events, field: str, cells: Coded) -> list[Any]:
+def _values(events: Events, field: str, cells: Categorical) -> list[Any]:
     if field == "price":
         return read_prices(
-            cells.values, events.choices, events.typed(field), events.locator(cells), events.ledger.notes
+            cells.values, events.options, events.typed(field), events.locator(cells), events.rejected.notes
         )
     if field == "category":
         events.check_lengths(cells, "item category", MAX_NAME_LENGTH)
-    # A title is only a nicety here, so a long description is cut and not refused.
+    # A log's title is optional, so a long description is cut and not refused.
     return clean_labels([value[:MAX_TEXT_LENGTH] for value in cells.values])
 
 
 def _latest_rows(
-    items: Coded, usable: NDArray[np.bool_], times: NDArray[np.int64] | None
+    items: Categorical, usable: NDArray[np.bool_], times: NDArray[np.int64] | None
 ) -> NDArray[np.int64]:
     """Each item's latest usable row, or -1."""
     latest_time, latest_row = np.full((2, len(items.values)), -1, np.int64)
-    for piece in pieces(len(usable)):
-        codes, is_latest = items.codes[piece].astype(np.intp), usable[piece]
+    for chunk in chunks(len(usable)):
+        codes, is_latest = items.codes[chunk].astype(np.intp), usable[chunk]
         if times is not None:
-            # A later piece either brings a later time, and with it a later row, or leaves the item as it is.
-            np.maximum.at(latest_time, codes, np.where(is_latest, times[piece], -1))
-            is_latest = is_latest & (times[piece] == latest_time[codes])
+            # A later chunk either brings a later time, and with it a later row, or leaves the item as it is.
+            np.maximum.at(latest_time, codes, np.where(is_latest, times[chunk], -1))
+            is_latest = is_latest & (times[chunk] == latest_time[codes])
         rows = np.flatnonzero(is_latest)
-        np.maximum.at(latest_row, codes[rows], rows + piece.start)
+        np.maximum.at(latest_row, codes[rows], rows + chunk.start)
     return latest_row
 
 
-def with_catalogue(log: Log, catalogue: ItemTable) -> Log:
-    """The file's values win, and the log fills in what the file lacks."""
-    ids = sorted(dict.fromkeys([*log.items.ids, *catalogue.ids]))
+def merge_items(log: Log, items_file: ItemTable) -> Log:
+    """Outer-join the log's items with the file's. The file's values win, and the log fills its gaps."""
+    ids = sorted(dict.fromkeys([*log.items.ids, *items_file.ids]))
     if len(ids) > MAX_ITEMS:
         raise PasbrError(f"The log and the items file have {len(ids):,} items; the limit is {MAX_ITEMS:,}.")
     row_of = {id: row for row, id in enumerate(ids)}
-    clicked_rows, listed_rows = ([row_of[id] for id in table.ids] for table in (log.items, catalogue))
-    fields: dict[str, list[Any]] = {field: [None] * len(ids) for field in log.items.fields | catalogue.fields}
-    for table, rows in ((log.items, clicked_rows), (catalogue, listed_rows)):
+    clicked_rows, listed_rows = ([row_of[id] for id in table.ids] for table in (log.items, items_file))
+    fields: dict[str, list[Any]] = {
+        field: [None] * len(ids) for field in log.items.fields | items_file.fields
+    }
+    for table, rows in ((log.items, clicked_rows), (items_file, listed_rows)):
         for field, values in table.fields.items():
             for row, value in zip(rows, values, strict=True):
                 if value is not None:
@@ -239,5 +247,5 @@ def with_catalogue(log: Log, catalogue: ItemTable) -> Log:
     return replace(
         log,
         sessions=Sessions(np.array(clicked_rows, np.int32)[log.sessions.items], log.sessions.offsets),
-        items=ItemTable(ids, fields, catalogue.file_fields, catalogue.file_time),
+        items=ItemTable(ids, fields, items_file.file_fields, items_file.file_time),
     )

@@ -1,4 +1,4 @@
-"""From the staged rows to the arrays of a `Log`."""
+"""The steps that turn files into a `Log`: stage, validate, group into sessions, and collect the arrays."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,24 +23,24 @@ from .events import (
     read_item_ids,
     read_quantities,
     read_types,
-    settle_time,
+    resolve_times,
 )
 from .formats import open_table
-from .items import Catalogue, logged_fields, read_catalogue, with_catalogue
-from .names import Choices, split_choices
-from .sessions import Grouping, drop_crawlers, group_sessions, number_ids, session_order, session_users
+from .items import ParsedItems, logged_fields, merge_items, read_items_file
+from .names import ColumnOptions, split_options
+from .sessions import Grouping, drop_crawlers, factorize, group_sessions, session_order, session_users
 from .sources import Location, Source, find_files, local_copies
 from .staging import Staging
 from .summary import summarise
 from .table import DESCRIPTIONS, Reason
 from .times import SECOND
 from .values import clean_labels
-from .workspace import Coded, Workspace, open_workspace, pieces, reading
+from .workspace import Categorical, Workspace, chunks, open_workspace, read_errors
 
 _QUIET_SECONDS = 0.7  # a read that ends sooner shows nothing
 _POLL_SECONDS = 0.2
 
-_STRADDLING_SHARE = 0.02  # daily files cut fewer sessions than this in two
+_MAX_SPLIT_SHARE = 0.02  # daily files cut fewer sessions than this in two
 
 
 class Steps:
@@ -93,31 +93,33 @@ def read_log(
     visitor_keys: bool = False,
     console: Console | None = None,
 ) -> Log:
-    """Reads files, folders and URLs as one log, or raises a `PasbrError` that says what to mend.
+    """Reads files, folders and URLs as one log, or raises a `PasbrError` that says what to fix.
 
     `columns` maps a role to a column's name or number from 1. A long read shows its progress on `console`.
     With `visitor_keys`, the log has the hashes of its session and user ids, by which they can be erased later.
     """
-    choices, item_choices = split_choices(columns or {})
-    choices = replace(choices, dimensions=tuple(dict.fromkeys(dimensions)))
-    if item_choices.given and not items:
-        role = next(iter(item_choices.given))
+    options, item_options = split_options(columns or {})
+    options = replace(options, dimensions=tuple(dict.fromkeys(dimensions)))
+    if item_options.given and not items:
+        role = next(iter(item_options.given))
         raise PasbrError(f"The {role} column is to come from an items file, but --items is missing.")
     with (
         local_copies([*locations, *([items] if items else [])]) as paths,
-        reading("the log"),
+        read_errors("the log"),
         open_workspace() as workspace,
         show_progress(console) as steps,
     ):
         items_path = paths.pop() if items else None
-        catalogue = read_catalogue(items_path, item_choices, workspace, choices.given) if items_path else None
-        staging = Staging(workspace, lasting_keys=visitor_keys)
-        _stage(staging, find_files(paths, but=items_path), choices, catalogue, workspace, steps)
-        ledger = RejectedRows(staging, workspace)
-        log = assemble(Events(workspace, staging, ledger, choices), steps)
-        if catalogue:
-            log = with_catalogue(log, catalogue.items)
-        summary = summarise(log, ledger, catalogue)
+        items_file = (
+            read_items_file(items_path, item_options, workspace, options.given) if items_path else None
+        )
+        staging = Staging(workspace, stable_hashes=visitor_keys)
+        _stage(staging, find_files(paths, exclude=items_path), options, items_file, workspace, steps)
+        rejected = RejectedRows(staging, workspace)
+        log = assemble(Events(workspace, staging, rejected, options), steps)
+        if items_file:
+            log = merge_items(log, items_file.items)
+        summary = summarise(log, rejected, items_file)
         steps.begin("Reading", 0.0)
     return replace(log, summary=summary)
 
@@ -125,43 +127,43 @@ def read_log(
 def _stage(
     staging: Staging,
     paths: list[Path],
-    choices: Choices,
-    catalogue: Catalogue | None,
+    options: ColumnOptions,
+    items_file: ParsedItems | None,
     workspace: Workspace,
     steps: Steps,
 ) -> None:
     for path in paths:
-        with reading(path), closing(Source(path)) as source:
+        with read_errors(path), closing(Source(path)) as source:
             steps.begin("Opening", 0.15 / len(paths), source.fraction_read)
-            table = open_table(source, choices, workspace)
-            if not table.sample[0] and Reason.MALFORMED not in table.set_aside:
+            table = open_table(source, options, workspace)
+            if not table.sample[0] and Reason.MALFORMED not in table.skipped_rows:
                 staging.notes.append(f"{path.name} has no events.")
                 continue
             # `--column price=cost` may be meant for the items file alone.
             given = {
                 role: name
-                for role, name in choices.given.items()
-                if not (catalogue and role in catalogue.named) or matching_columns(table, name)
+                for role, name in options.given.items()
+                if not (items_file and role in items_file.named) or matching_columns(table, name)
             }
             steps.begin("Reading", 0.4 / len(paths), lambda: workspace.db.query_progress() / 100)
-            staging.add(table, find_log_roles(table, replace(choices, given=given)))
+            staging.add(table, find_log_roles(table, replace(options, given=given)))
     if not staging.files:
         others = " and the other files have" if paths[1:] else " has"
         raise PasbrError(f"The log is empty: {paths[0]}{others} no events.")
 
 
 def assemble(events: Events, steps: Steps) -> Log:
-    ledger = events.ledger
+    rejected = events.rejected
     steps.begin("Checking", 0.13)
     items = read_item_ids(events)
     types = read_types(events, no_item=items.codes == 0)
-    ledger.drop(items.codes == 0, Reason.NO_ITEM)
-    ledger.drop(events.array(f'"{events.basis}" IS NULL'), Reason.NO_SESSION)
-    time = settle_time(events)
+    rejected.drop(items.codes == 0, Reason.NO_ITEM)
+    rejected.drop(events.array(f'"{events.sessions_by}" IS NULL'), Reason.NO_SESSION)
+    time = resolve_times(events)
     quantities = read_quantities(events)
-    ledger.refuse_if_unusable()
-    if not ledger.kept.any():
-        reasons = "; ".join(f"{DESCRIPTIONS[reason]}: {n:,}" for reason, n in ledger.dropped().items())
+    rejected.refuse_if_unusable()
+    if not rejected.kept.any():
+        reasons = "; ".join(f"{DESCRIPTIONS[reason]}: {n:,}" for reason, n in rejected.dropped().items())
         raise PasbrError(f"The log has no events, since every row was dropped: {reasons}.")
     if time:
         drop_duplicates(events, time)
@@ -176,9 +178,9 @@ def assemble(events: Events, steps: Steps) -> Log:
     steps.begin("Collecting items", 0.15)
     times = events.array(time, np.int64) if time else None
     fields = logged_fields(events, items, times)
-    baskets = number_ids(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None
+    baskets = factorize(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None
     dimensions = _session_dimensions(events, grouping)
-    kept_ids = filter(events.has, ("session", "user") if events.staging.lasting_keys else ())
+    kept_ids = filter(events.has, ("session", "user") if events.staging.stable_hashes else ())
     keys = {role: events.array(f'coalesce("{role}", 0)', np.uint64) for role in kept_ids}
     others = sorted(column for column in events.staging.columns if column.startswith("other_user"))
     other_keys = [events.array(f"coalesce({column}, 0)", np.uint64) for column in others]
@@ -192,7 +194,7 @@ def assemble(events: Events, steps: Steps) -> Log:
     del order
     _note_merged_files(events, grouping)
     rows = grouping.rows
-    items = Coded(items.values, items.codes[rows])
+    items = Categorical(items.values, items.codes[rows])
     times = None if times is None else _seconds(times, rows)
     is_clicked = np.zeros(len(items.values), np.bool_)
     is_clicked[items.codes] = True
@@ -215,33 +217,33 @@ def assemble(events: Events, steps: Steps) -> Log:
 
 
 def _session_dimensions(events: Events, grouping: Grouping) -> dict[str, Dimension]:
-    """Where a session's rows disagree, the value that sorts last stands, whatever the order of the rows."""
+    """One value for each session. Where its rows disagree, the greatest wins, whatever their order."""
     dimensions, first = {}, events.staging.files[0]
     for number, column in enumerate(first.roles.dimensions):
-        cells = events.coded(f"dimension{number}")
+        cells = events.categorical(f"dimension{number}")
         labels = clean_labels([value[:MAX_NAME_LENGTH] for value in cells.values])
         values = sorted(set(filter(None, labels)))
-        places = {value: place for place, value in enumerate(values)}
-        codes = np.array([places.get(label or "", -1) for label in labels], np.int32)[cells.codes]
+        indices = {value: index for index, value in enumerate(values)}
+        codes = np.array([indices.get(label or "", -1) for label in labels], np.int32)[cells.codes]
         dimensions[first.table.names[column]] = Dimension(values, grouping.reduce(np.maximum, codes))
     return dimensions
 
 
 def _seconds(times: NDArray[np.int64], rows: NDArray[np.int32]) -> NDArray[np.float64]:
     seconds = np.empty(len(rows))
-    for piece in pieces(len(rows)):
-        seconds[piece] = times[rows[piece]] / SECOND
+    for chunk in chunks(len(rows)):
+        seconds[chunk] = times[rows[chunk]] / SECOND
     return seconds
 
 
 def _note_merged_files(events: Events, grouping: Grouping) -> None:
-    """Files that each number their sessions from 1 would be merged without a word."""
+    """Warn if many sessions span files, as happens when each file numbers its sessions from 1."""
     ends = [file.rows.stop for file in events.staging.files]
     if len(ends) == 1:
         return
     first = np.searchsorted(ends, grouping.rows[grouping.offsets[:-1]], "right")
     last = np.searchsorted(ends, grouping.rows[grouping.offsets[1:] - 1], "right")
-    if (shared := np.count_nonzero(first != last)) > _STRADDLING_SHARE * len(first):
-        events.ledger.notes.append(
+    if (shared := np.count_nonzero(first != last)) > _MAX_SPLIT_SHARE * len(first):
+        events.rejected.notes.append(
             f"{shared:,} sessions have events in several files. Equal ids are taken as one session."
         )

@@ -1,4 +1,4 @@
-"""Nested records as flat rows: a field becomes the column `parent.field`; a list of items becomes rows."""
+"""Parquet and JSON, flattened: a nested field becomes the column `parent.field`, and a list of items rows."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ from typing import Any
 from duckdb.sqltypes import DuckDBPyType
 
 from ...common.errors import PasbrError
-from .names import Choices
+from .names import ColumnOptions
 from .table import MAX_JSON_LINE_BYTES, Reason, Table, check_width
 from .workspace import Workspace, literal, path_literal
 
@@ -39,20 +39,20 @@ class Field:
         return _children(self.type)["child"]
 
 
-def flatten(query: str, fields: list[Field], choices: Choices) -> tuple[list[str], str]:
-    """The names and the query of a `Table`, given a query that has `fields` and `broken`."""
+def flatten(query: str, fields: list[Field], options: ColumnOptions) -> tuple[list[str], str]:
+    """Unnest a query that has `fields` and `broken`. Returns the column names and the query of a `Table`."""
     fields = [leaf for field in fields for leaf in _leaves(field)]
     query = f"SELECT {_select(fields)}, broken, false AS continues FROM ({query})"
     fields = _renumbered(fields)
-    while (rows := _list_of_rows(fields, choices)) is not None:
+    while (rows := _list_of_rows(fields, options)) is not None:
         # An empty list still gives one row, so that every record is accounted for.
         filled = f"CASE WHEN len({rows.sql}) > 0 THEN {rows.sql} ELSE [NULL] END"
         query = (
-            f"SELECT *, unnest({filled}) AS element, generate_subscripts({filled}, 1) AS place FROM ({query})"
+            f"SELECT *, unnest({filled}) AS element, generate_subscripts({filled}, 1) AS index FROM ({query})"
         )
         fields = [field for field in fields if field is not rows]
         fields += _leaves(Field(rows.name, "element", rows.element))
-        query = f"SELECT {_select(fields)}, broken, continues OR place > 1 AS continues FROM ({query})"
+        query = f"SELECT {_select(fields)}, broken, continues OR index > 1 AS continues FROM ({query})"
         fields = _renumbered(fields)
     cells = ", ".join(f"nullif({_text(field)}, '') AS c{number}" for number, field in enumerate(fields))
     return [field.name for field in fields], f"SELECT {cells}, broken, continues FROM ({query})"
@@ -90,14 +90,15 @@ def _is_list_of_records(field: Field) -> bool:
     return field.type.id == "list" and field.element.id == "struct"
 
 
-def _holds_items(field: Field, choices: Choices) -> bool:
+def _holds_items(field: Field, options: ColumnOptions) -> bool:
     if _is_list_of_records(field):
-        return any(_holds_items(leaf, choices) for leaf in _leaves(Field(field.name, "", field.element)))
-    return choices.could_fill("item", field.name)
+        return any(_holds_items(leaf, options) for leaf in _leaves(Field(field.name, "", field.element)))
+    return options.matches_role("item", field.name)
 
 
-def _list_of_rows(fields: list[Field], choices: Choices) -> Field | None:
-    holders = [field for field in fields if _holds_items(field, choices)]
+def _list_of_rows(fields: list[Field], options: ColumnOptions) -> Field | None:
+    """The list to unnest next, or None once the item id is a column."""
+    holders = [field for field in fields if _holds_items(field, options)]
     if any(field.type.id != "list" for field in holders):
         return None
     # Without a known name any list of records is opened, so that the message can list its fields.
@@ -117,11 +118,11 @@ def _text(field: Field) -> str:
     return f"{field.sql}::VARCHAR"
 
 
-def open_parquet(path: Path, choices: Choices, workspace: Workspace) -> Table:
+def open_parquet(path: Path, options: ColumnOptions, workspace: Workspace) -> Table:
     # The alias stands for a whole row, unless a column has the same name.
     records = f'read_parquet({path_literal(path)}, hive_partitioning = false) "(row)"'
     names, query = _flat(
-        path, f'SELECT "(row)" AS record, false AS broken FROM {records}', choices, workspace
+        path, f'SELECT "(row)" AS record, false AS broken FROM {records}', options, workspace
     )
     return Table(path, "parquet", names, query, typed=True, unit="row")
 
@@ -132,8 +133,9 @@ def json_form(head: bytes) -> str | None:
 
 
 def open_json(
-    path: Path, blocks: Iterator[bytes], form: str, choices: Choices, workspace: Workspace
+    path: Path, blocks: Iterator[bytes], form: str, options: ColumnOptions, workspace: Workspace
 ) -> Table:
+    """Infer the schema from a sample of the records, and read every value as text."""
     scratch, block, has_lines = workspace.scratch_file(), b"", form == JSON_LINES
     with scratch.open("wb") as copy:
         for block in blocks:
@@ -154,7 +156,7 @@ def open_json(
         raise PasbrError(f"{path} has no whole JSON object with fields.")
     record = f"json_transform(json, {literal(json.dumps(_all_text(shape, path)))})"
     query = f"SELECT {record} AS record, {is_object} IS NOT TRUE AS broken FROM {objects}"
-    names, query = _flat(path, query, choices, workspace)
+    names, query = _flat(path, query, options, workspace)
     is_cut_off = has_lines and not block.endswith(b"\n") and not _is_json(block, workspace)
     return Table(
         path,
@@ -163,7 +165,7 @@ def open_json(
         query,
         typed=True,
         unit="line" if has_lines else "record",
-        set_aside={Reason.CUT_OFF: [-1]} if is_cut_off else {},
+        skipped_rows={Reason.CUT_OFF: [-1]} if is_cut_off else {},
         scratch=scratch,
     )
 
@@ -173,7 +175,7 @@ def _is_json(line: bytes, workspace: Workspace) -> bool:
 
 
 def _merged(shape: Any, other: Any) -> Any:
-    """A shape that holds both. A record or a list outranks a plain value, which is most often a null."""
+    """Merge two JSON schemas. A record or a list wins over a scalar, which is most often a null."""
     if isinstance(shape, dict) and isinstance(other, dict):
         shape.update({key: _merged(shape.get(key), value) for key, value in other.items()})
     if isinstance(shape, list) and isinstance(other, list):
@@ -193,7 +195,7 @@ def _all_text(shape: Any, path: Path, depth: int = 0) -> Any:
     return "VARCHAR"
 
 
-def _flat(path: Path, query: str, choices: Choices, workspace: Workspace) -> tuple[list[str], str]:
-    names, query = flatten(query, [Field("", "record", workspace.db.sql(query).types[0])], choices)
+def _flat(path: Path, query: str, options: ColumnOptions, workspace: Workspace) -> tuple[list[str], str]:
+    names, query = flatten(query, [Field("", "record", workspace.db.sql(query).types[0])], options)
     check_width(path, len(names))
     return names, query

@@ -1,4 +1,4 @@
-"""Putting the kept rows into sessions."""
+"""Sessionisation: the kept rows are grouped and ordered, and crawlers are filtered out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .events import Events
-from .staging import id_key
+from .staging import id_hash
 from .table import Reason
 from .times import SECOND
-from .workspace import literal, pieces
+from .workspace import chunks, literal
 
-IDLE = 30 * 60 * SECOND
+SESSION_TIMEOUT = 30 * 60 * SECOND
 _SAMPLE_SESSIONS = 500
 
 # Well above what people do: Online Retail has an order of 1,114 lines and a wholesaler with 7,983.
 MAX_SESSION_EVENTS = 2_000
 MAX_USER_EVENTS = 20_000
-_TIMES_THE_MEDIAN = 20  # where everybody is that busy, nobody takes over
+_MEDIAN_FACTOR = 20  # so that a log of uniformly long sessions keeps them
 # A user's id in some shops, and that of every guest in others.
 _GUESTS = ("0", "00000000-0000-0000-0000-000000000000")
 
@@ -38,31 +38,32 @@ class Grouping:
         """These sessions, in this order."""
         lengths = self.lengths[sessions]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        places = np.repeat((self.offsets[sessions] - offsets[:-1]).astype(np.int32), lengths)
-        for piece in pieces(len(places)):
-            places[piece] = self.rows[places[piece] + np.arange(piece.start, piece.stop)]
-        return Grouping(places, offsets)
+        indices = np.repeat((self.offsets[sessions] - offsets[:-1]).astype(np.int32), lengths)
+        for chunk in chunks(len(indices)):
+            indices[chunk] = self.rows[indices[chunk] + np.arange(chunk.start, chunk.stop)]
+        return Grouping(indices, offsets)
 
     def reduce(self, operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
         """One value for each session, from the `values` of its rows."""
         result = np.empty(len(self.offsets) - 1, values.dtype)
-        for piece in pieces(len(result), shorter=8):
-            offsets = self.offsets[piece.start : piece.stop + 1]
+        for chunk in chunks(len(result), divisor=8):
+            offsets = self.offsets[chunk.start : chunk.stop + 1]
             inside = values[self.rows[offsets[0] : offsets[-1]]]
-            result[piece] = operation.reduceat(inside, offsets[:-1] - offsets[0])
+            result[chunk] = operation.reduceat(inside, offsets[:-1] - offsets[0])
         return result
 
 
 def group_sessions(events: Events, time: str | None) -> Grouping:
-    basis = events.basis
+    """Group rows by their session or basket id, or by user with an inactivity timeout."""
+    sessions_by = events.sessions_by
     per_user = any(file.roles.per_user for file in events.staging.files)
-    grouping = _group(events, 'hash("user", session)' if per_user else f'"{basis}"', time)
-    if basis == "user" and time:
-        pauses = _breaks(events.array(time, np.int64), grouping.rows, gap=IDLE)
-        pauses[grouping.offsets] = True
-        return Grouping(grouping.rows, np.flatnonzero(pauses))
-    if basis == "session" and not per_user and events.has("user") and _are_shared(events, grouping):
-        events.ledger.notes.append(
+    grouping = _group(events, 'hash("user", session)' if per_user else f'"{sessions_by}"', time)
+    if sessions_by == "user" and time:
+        starts = _boundaries(events.array(time, np.int64), grouping.rows, gap=SESSION_TIMEOUT)
+        starts[grouping.offsets] = True
+        return Grouping(grouping.rows, np.flatnonzero(starts))
+    if sessions_by == "session" and not per_user and events.has("user") and _are_shared(events, grouping):
+        events.rejected.notes.append(
             "Most session ids are shared by several users, so each user's sessions are kept apart. "
             "To go by the session id alone, add --column user=none."
         )
@@ -73,7 +74,7 @@ def group_sessions(events: Events, time: str | None) -> Grouping:
 def session_order(
     grouping: Grouping, sessions: NDArray[np.intp], times: NDArray[np.int64] | None
 ) -> NDArray[np.intp]:
-    """`sessions` by the time of their last event, then by its row; without times, by their last row."""
+    """Sort `sessions` by the time of their last event, then by its row; without times, by last row."""
     if times is None:
         return sessions[np.argsort(np.maximum.reduceat(grouping.rows, grouping.offsets[:-1])[sessions])]
     last_rows = grouping.rows[grouping.offsets[sessions + 1] - 1]
@@ -84,32 +85,34 @@ def session_order(
 def session_users(events: Events, grouping: Grouping) -> NDArray[np.int32] | None:
     if not events.has("user"):
         return None
-    return number_ids(grouping.reduce(np.maximum, _user_keys(events)))
+    return factorize(grouping.reduce(np.maximum, _user_keys(events)))
 
 
-def number_ids(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
-    """Small numbers in place of hashed ids, and -1 in place of 0, which is none."""
+def factorize(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
+    """Number the distinct hashes from 0. The hash 0, which is no id, becomes -1."""
     known = np.flatnonzero(keys)
     known = known[np.argsort(keys[known])]
     numbers = np.full(len(keys), -1, np.int32)
-    numbers[known] = np.cumsum(_breaks(keys, known)[:-1], dtype=np.int32) - 1
+    numbers[known] = np.cumsum(_boundaries(keys, known)[:-1], dtype=np.int32) - 1
     return numbers
 
 
 def _group(events: Events, key: str, time: str | None) -> Grouping:
-    order = [key, *([time] if time else []), *(["position"] if events.has("position") else []), "place"]
-    query = f"SELECT rowid::INTEGER AS place FROM events ORDER BY {', '.join(order)}"
-    rows = events.workspace.fetch(query)["place"]
-    rows = rows[events.ledger.kept[rows]]
-    return Grouping(rows, np.flatnonzero(_breaks(events.array(f"coalesce({key}, 0)", np.uint64), rows)))
+    order = [key, *([time] if time else []), *(["position"] if events.has("position") else []), "index"]
+    query = f"SELECT rowid::INTEGER AS index FROM events ORDER BY {', '.join(order)}"
+    rows = events.workspace.fetch(query)["index"]
+    rows = rows[events.rejected.kept[rows]]
+    return Grouping(rows, np.flatnonzero(_boundaries(events.array(f"coalesce({key}, 0)", np.uint64), rows)))
 
 
-def _breaks(values: NDArray[Any], rows: NDArray[Any], gap: int = 0) -> NDArray[np.bool_]:
+def _boundaries(values: NDArray[Any], rows: NDArray[Any], gap: int = 0) -> NDArray[np.bool_]:
     """Before each of `rows` and after the last: whether the value jumps by more than `gap`."""
-    breaks = np.ones(len(rows) + 1, np.bool_)
-    for piece in pieces(len(rows) - 1):
-        breaks[piece.start + 1 : piece.stop + 1] = np.diff(values[rows[piece.start : piece.stop + 1]]) > gap
-    return breaks
+    boundaries = np.ones(len(rows) + 1, np.bool_)
+    for chunk in chunks(len(rows) - 1):
+        boundaries[chunk.start + 1 : chunk.stop + 1] = (
+            np.diff(values[rows[chunk.start : chunk.stop + 1]]) > gap
+        )
+    return boundaries
 
 
 def _user_keys(events: Events) -> NDArray[np.uint64]:
@@ -117,7 +120,7 @@ def _user_keys(events: Events) -> NDArray[np.uint64]:
 
 
 def _are_shared(events: Events, grouping: Grouping) -> bool:
-    """Whether the session ids count each user's visits: they are fewer than the users, and each has many."""
+    """Whether session ids are per-user visit numbers: fewer than the users, and each used by many."""
     # Sessions are in the order of their hashes, so the first ones are a fair sample.
     offsets = grouping.offsets[: _SAMPLE_SESSIONS + 1]
     keys = _user_keys(events)[grouping.rows[: offsets[-1]]]
@@ -129,35 +132,36 @@ def _are_shared(events: Events, grouping: Grouping) -> bool:
 
 
 def drop_crawlers(events: Events, grouping: Grouping, users: NDArray[np.int32] | None) -> NDArray[np.intp]:
-    """Drops their rows, and returns the other sessions. An id that stands for all guests is cleared."""
-    is_crawler = _stand_out(grouping.lengths, MAX_SESSION_EVENTS)
+    """Reject outlying sessions and users, and return the other sessions. A guests' shared id is cleared."""
+    is_crawler = _outliers(grouping.lengths, MAX_SESSION_EVENTS)
     if users is not None and (users >= 0).any():
         is_crawler |= _of_busy_users(events, grouping, users)
-    events.ledger.reasons[grouping.select(np.flatnonzero(is_crawler)).rows] = Reason.CRAWLER.value
+    events.rejected.reasons[grouping.select(np.flatnonzero(is_crawler)).rows] = Reason.CRAWLER.value
     return np.flatnonzero(~is_crawler)
 
 
 def _of_busy_users(events: Events, grouping: Grouping, users: NDArray[np.int32]) -> NDArray[np.bool_]:
     known = users >= 0
     counts = np.bincount(users[known], grouping.lengths[known]).astype(np.int64)
-    is_busy = known & _stand_out(counts, MAX_USER_EVENTS)[users]
-    if is_busy.any() and events.basis != "user":
-        guests = ", ".join(id_key(literal(guest), events.staging.lasting_keys) for guest in _GUESTS)
+    is_busy = known & _outliers(counts, MAX_USER_EVENTS)[users]
+    if is_busy.any() and events.sessions_by != "user":
+        guests = ", ".join(id_hash(literal(guest), events.staging.stable_hashes) for guest in _GUESTS)
         is_guest = grouping.reduce(np.maximum, events.array(f'("user" IN ({guests})) IS TRUE'))
         users[is_busy & is_guest] = -1
         is_busy &= ~is_guest
         if is_busy.any():
-            events.ledger.notes.append(
+            events.rejected.notes.append(
                 f"Users with over {MAX_USER_EVENTS:,} events are dropped as crawlers. If one id stands for "
                 "all guests, add --column user=none."
             )
-    elif events.basis == "user" and _stand_out(counts, counts.sum() // 4).any():
-        events.ledger.notes.append(
+    elif events.sessions_by == "user" and _outliers(counts, counts.sum() // 4).any():
+        events.rejected.notes.append(
             "One user has over a quarter of the events. If that id stands for all guests, their clicks are "
             "mixed up: name a session or visitor column."
         )
     return is_busy
 
 
-def _stand_out(counts: NDArray[np.int64], floor: int) -> NDArray[np.bool_]:
-    return counts > max(floor, _TIMES_THE_MEDIAN * np.quantile(counts, 0.5, method="lower"))
+def _outliers(counts: NDArray[np.int64], floor: int) -> NDArray[np.bool_]:
+    """Which counts are over both `floor` and a multiple of the median."""
+    return counts > max(floor, _MEDIAN_FACTOR * np.quantile(counts, 0.5, method="lower"))

@@ -1,4 +1,4 @@
-"""Finding the files of a log, and opening them whatever their compression."""
+"""Input files: folders and URLs are expanded to paths, and a file is decompressed and decoded to UTF-8."""
 
 import bz2
 import codecs
@@ -18,7 +18,7 @@ import numpy as np
 
 from ...common.errors import PasbrError
 from ...common.files import scratch_folder
-from .names import Choices
+from .names import ColumnOptions
 
 BLOCK_BYTES = 1 << 20
 
@@ -37,16 +37,16 @@ _BYTE_ORDER_MARKS = {
 }
 CUT_CHARACTER = "\ufffd"  # ends the text of a file that stops inside a character
 
-# Bad bytes become a lone surrogate, which fails to encode. That error has a place in the text, and so a line.
+# Bad bytes become a lone surrogate, which fails to encode. That error has an offset, and so a line.
 _MARK_BAD_BYTES = "pasbr.mark_bad_bytes"
 codecs.register_error(_MARK_BAD_BYTES, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
 
-def find_files(paths: Sequence[Path], but: Path | None = None) -> list[Path]:
-    """Each file once. A folder gives its data files in natural order, without the file `but`."""
+def find_files(paths: Sequence[Path], exclude: Path | None = None) -> list[Path]:
+    """List each file once. A folder gives its data files in natural order, without `exclude`."""
     found: dict[Path, Path] = {}
     for path in paths:
-        for file in _folder_files(path, but) if path.is_dir() else [path]:
+        for file in _folder_files(path, exclude) if path.is_dir() else [path]:
             found.setdefault(file.resolve(), file)
     if not found:
         raise PasbrError("No log file was named.")
@@ -54,7 +54,7 @@ def find_files(paths: Sequence[Path], but: Path | None = None) -> list[Path]:
 
 
 def is_data_file(path: Path) -> bool:
-    """By its path within a log's folder."""
+    """Whether a file belongs to a log, judged by its path within the folder."""
     return (
         _LOG_NAME.search(path.name) is not None
         and not any(part.startswith((".", "_", "~$")) for part in path.parts)
@@ -62,13 +62,13 @@ def is_data_file(path: Path) -> bool:
     )
 
 
-def _folder_files(folder: Path, but: Path | None) -> list[Path]:
+def _folder_files(folder: Path, exclude: Path | None) -> list[Path]:
     files = [
         file
         for file in folder.rglob("*")
         if is_data_file(file.relative_to(folder))
         and file.is_file()
-        and not (but and file.resolve() == but.resolve())
+        and not (exclude and file.resolve() == exclude.resolve())
     ]
     if not files:
         raise PasbrError(f"The folder {folder} has no CSV, TSV, Parquet or JSON Lines files.")
@@ -92,7 +92,7 @@ class Source:
         return self._position / self._size if self._size else 0.0
 
     def blocks(self) -> Iterator[bytes]:
-        """The content, decompressed."""
+        """Decompress by magic number: fsspec goes by the extension, which a pipe or a renamed file lacks."""
         stream: IO[bytes] = self._file
         for magic, decompressor in _DECOMPRESSORS.items():
             if re.match(magic, self.magic):
@@ -128,9 +128,8 @@ def _download(url: str, scratch: Path) -> Path:
             raise PasbrError(f"Cannot read {objects.url}: its path has a `..` in it.")
         target.parent.mkdir(parents=True, exist_ok=True)
         objects.download(name, target)
-        os.utime(
-            target, (listed.modified, listed.modified)
-        )  # an items file's decides whether it beats an edit
+        # An items file's modification time decides whether it wins over a live edit.
+        os.utime(target, (listed.modified, listed.modified))
     if not root.exists():
         root.mkdir(parents=True)
     return root
@@ -138,7 +137,7 @@ def _download(url: str, scratch: Path) -> Path:
 
 @contextmanager
 def local_copies(locations: Sequence[Location]) -> Iterator[list[Path]]:
-    """A path for each. A message about a copy names its URL."""
+    """Download the URLs to a scratch folder and give a path for each location. Errors name the URL."""
     if not any(map(_is_url, locations)):
         yield [Path(each) for each in locations]
         return
@@ -150,13 +149,13 @@ def local_copies(locations: Sequence[Location]) -> Iterator[list[Path]]:
             raise PasbrError(message) from error
 
 
-class Text:
-    """The encoding is that of the byte-order mark, else the one that the user named, else UTF-8."""
+class TextStream:
+    """Incremental decoder. The encoding is that of the byte-order mark, else the one named, else UTF-8."""
 
-    def __init__(self, source: Source, choices: Choices) -> None:
+    def __init__(self, source: Source, options: ColumnOptions) -> None:
         self.path = source.path
         self._source = source
-        self._choices = choices
+        self._choices = options
 
     def blocks(self) -> Iterator[bytes]:
         """UTF-8 with line feeds, in blocks that may end anywhere."""
@@ -196,8 +195,8 @@ class Text:
         )
 
 
-def whole_lines(text: Text, blocks: Iterator[bytes], limit: int) -> Iterator[bytes]:
-    """Regroups `blocks` so that each ends with a line end, but for the last where the file does not."""
+def whole_lines(text: TextStream, blocks: Iterator[bytes], limit: int) -> Iterator[bytes]:
+    """Split `blocks` at line ends. Only the last can lack one, where the file does."""
     rest = b""
     for block in blocks:
         rest += block

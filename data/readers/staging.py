@@ -1,4 +1,4 @@
-"""Loading the files of a log into one narrow table, `events`, with a row for each of their rows."""
+"""Staging: the files of a log are loaded into one narrow DuckDB table, `events`, row for row."""
 
 import string
 from dataclasses import dataclass
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
 from .columns import LogRoles
-from .names import plain
-from .table import MAX_ROWS, Reason, Table
+from .names import normalise
+from .table import Reason, Table
 from .times import TimeSql, time_sql, time_text
-from .values import NO_SESSION, NOBODY
+from .values import NULL_SESSION_IDS, NULL_USER_IDS
 from .workspace import Workspace, literal, trimmed
 
+MAX_ROWS = 2_000_000_000  # row numbers are 32-bit
 TEXT_ROLES = ("item", "type", "price", "category", "quantity", "title")
 
 # Values of `defect` that stop the read. The others are a `Reason`.
@@ -40,8 +41,10 @@ class StagedFile:
 
 
 class Staging:
-    def __init__(self, workspace: Workspace, lasting_keys: bool) -> None:
-        self.lasting_keys = lasting_keys
+    """The table `events`, and which of its rows came from which file."""
+
+    def __init__(self, workspace: Workspace, stable_hashes: bool) -> None:
+        self.stable_hashes = stable_hashes
         self.files: list[StagedFile] = []
         self.notes: list[str] = []
         self.columns = {"defect"}  # only those that some file has, so that the table stays narrow
@@ -55,7 +58,7 @@ class Staging:
     def add(self, table: Table, roles: LogRoles) -> None:
         if self.files:
             _check_alike(self.files[0], table, roles)
-        columns, query = _select(table, roles, self.lasting_keys)
+        columns, query = _select(table, roles, self.stable_hashes)
         for column in columns:
             if column not in self.columns:
                 kind = _TYPES.get(column.rstrip(string.digits), "VARCHAR")
@@ -72,18 +75,22 @@ class Staging:
 
 def _check_alike(first: StagedFile, table: Table, roles: LogRoles) -> None:
     pair = f"{first.table.path} and {table.path} cannot be read as one log"
-    if roles.basis != first.roles.basis:
-        raise PasbrError(f"{pair}: one has sessions by {first.roles.basis}, the other by {roles.basis}.")
+    if roles.sessions_by != first.roles.sessions_by:
+        raise PasbrError(
+            f"{pair}: one has sessions by {first.roles.sessions_by}, the other by {roles.sessions_by}."
+        )
     if ("time" in roles.columns) != ("time" in first.roles.columns):
         raise PasbrError(f"{pair}: only one has times. Add --column time=none to go by row order.")
 
 
-def _select(table: Table, roles: LogRoles, lasting_keys: bool) -> tuple[list[str], str]:
+def _select(table: Table, roles: LogRoles, stable_hashes: bool) -> tuple[list[str], str]:
     """The columns of `events` that the file fills, and the query that gives them."""
     cell = {role: f"c{columns[0]}" for role, columns in roles.columns.items()}
     ids = {role: cell[role] for role in ("session", "user", "basket") if role in cell}
     parsed = {
-        f'"{role}"': _key_or_null(f"{role}_text", NO_SESSION if role == "session" else NOBODY, lasting_keys)
+        f'"{role}"': _hash_or_null(
+            f"{role}_text", NULL_SESSION_IDS if role == "session" else NULL_USER_IDS, stable_hashes
+        )
         for role in ids
     }
     texts = [f"{trimmed(text)} AS {role}_text" for role, text in ids.items()]
@@ -95,9 +102,9 @@ def _select(table: Table, roles: LogRoles, lasting_keys: bool) -> tuple[list[str
     selected |= {role: cell[role] for role in TEXT_ROLES if role in cell}
     selected |= {f"dimension{n}": f"c{column}" for n, column in enumerate(roles.dimensions)}
 
-    for n, column in enumerate(roles.other_users if lasting_keys else ()):
+    for n, column in enumerate(roles.other_users if stable_hashes else ()):
         texts.append(f"{trimmed(f'c{column}')} AS other_user{n}_text")
-        selected[f"other_user{n}"] = _key_or_null(f"other_user{n}_text", NOBODY, lasting=True)
+        selected[f"other_user{n}"] = _hash_or_null(f"other_user{n}_text", NULL_USER_IDS, stable=True)
     if time := roles.columns.get("time"):
         texts.append(f"{time_text(time)} AS time_text")
         times = _time_columns(time_sql(table, time, "time_text"))
@@ -105,10 +112,10 @@ def _select(table: Table, roles: LogRoles, lasting_keys: bool) -> tuple[list[str
         selected |= {column: f'"{column}"' for column in times}
         # Cells are taken in the order of their names, so that files with reordered columns compare alike.
         used = {*time, *(roles.columns[role][0] for role in ids)}
-        rest = sorted((plain(name), f"c{n}") for n, name in enumerate(table.names) if n not in used)
+        rest = sorted((normalise(name), f"c{n}") for n, name in enumerate(table.names) if n not in used)
         parts = [
             *(f'"{column}"' for column in (*ids, *times)),
-            id_key(cell["item"]),
+            id_hash(cell["item"]),
             *(sql for _, sql in rest),
         ]
         selected["fingerprint"] = f"hash({', '.join(parts)})"
@@ -124,10 +131,11 @@ def _select(table: Table, roles: LogRoles, lasting_keys: bool) -> tuple[list[str
 
 
 def _defect(table: Table, roles: LogRoles, ids: list[str]) -> str:
+    """SQL for the `Reason` or fatal defect that a row shows by itself; 0 for none."""
     too_long = " OR ".join(f"length({id}) > {MAX_NAME_LENGTH}" for id in ids)
     # Files that were joined end to end bring their headers along, and their byte order marks.
     names = ", ".join(literal(mark + name) for name in table.names if name for mark in ("", "\ufeff"))
-    columns = [roles.columns[role][0] for role in ("item", roles.basis)]
+    columns = [roles.columns[role][0] for role in ("item", roles.sessions_by)]
     is_header = " AND ".join(f"{trimmed(f'c{column}')} IN ({names})" for column in columns)
     is_same = " AND ".join(
         f"trim(c{n}, ' \ufeff') = {literal(table.names[n])}" for n, *_ in roles.columns.values()
@@ -145,16 +153,16 @@ def _time_columns(sql: TimeSql) -> dict[str, str]:
     return {column: expression for column, expression in columns.items() if expression != "NULL"}
 
 
-def id_key(text: str, lasting: bool = False) -> str:
-    """SQL that turns an id into 64 bits. A lasting key is slower, and the same in every release of DuckDB."""
-    if lasting:
+def id_hash(text: str, stable: bool = False) -> str:
+    """SQL that hashes an id to 64 bits. A stable hash is slower, and the same in every release of DuckDB."""
+    if stable:
         return f"md5_number_upper({text})"
     # DuckDB's hash alone gives one value to many ids that differ only in every eighth byte, such as
     # 20240101-0000001 and 20240102-0000002. In a shifted copy those bytes fall elsewhere.
     return f"hash({text}, '....' || {text})"
 
 
-def _key_or_null(text: str, missing: frozenset[str], lasting: bool) -> str:
+def _hash_or_null(text: str, missing: frozenset[str], stable: bool) -> str:
     words = ", ".join(map(literal, sorted(missing)))
     is_missing = f"strlen({text}) <= {max(map(len, missing))} AND lower({text}) IN ({words})"
-    return f"CASE WHEN {text} IS NULL OR ({is_missing}) THEN NULL ELSE {id_key(text, lasting)} END"
+    return f"CASE WHEN {text} IS NULL OR ({is_missing}) THEN NULL ELSE {id_hash(text, stable)} END"

@@ -1,4 +1,4 @@
-"""The account of a read. It is kept in a model's manifest, so it names no visitor and no folder."""
+"""The summary of a read. It is stored in a model's manifest, so it names no visitor and no folder."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from ..log import EVENT_TYPES, Log
 from .columns import role_names
 from .events import RejectedRows
-from .items import Catalogue
-from .names import plain
+from .items import ParsedItems
+from .names import normalise
 from .staging import StagedFile
 from .table import Reason
 
@@ -17,9 +17,9 @@ _LISTED = 100  # files, and notes
 _EARLIEST_LIKELY = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
 
 
-def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> dict[str, Any]:
-    dropped, roles, notes = ledger.dropped(), ledger.files[0].roles, ledger.notes.copy()
-    files = [_file(file, ledger) for file in ledger.files]
+def summarise(log: Log, rejected: RejectedRows, items_file: ParsedItems | None) -> dict[str, Any]:
+    dropped, roles, notes = rejected.dropped(), rejected.files[0].roles, rejected.notes.copy()
+    files = [_file(file, rejected) for file in rejected.files]
     is_clicked = np.zeros(len(log.items), np.bool_)
     is_clicked[log.sessions.items] = True
     clicked = np.flatnonzero(is_clicked).tolist()
@@ -28,7 +28,7 @@ def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> di
         values = log.items.column(field)
         return round(sum(values[row] is not None for row in clicked) / len(clicked), 4)
 
-    span, types, items_file = None, None, None
+    span, types, file_summary = None, None, None
     if log.times is not None:
         span = {"first": _iso(log.times.min()), "last": _iso(log.times.max())}
         if log.times.max() < _EARLIEST_LIKELY:
@@ -36,13 +36,13 @@ def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> di
                 "The times are too small to be dates, and are taken as seconds from some start. If they are "
                 "durations, add --column time=none."
             )
-    notes += _doubts_about_categories(log.items.fields.get("category", []))
+    notes += _category_warnings(log.items.fields.get("category", []))
     if log.types is not None:
         types = {name: int(np.count_nonzero(log.types == code)) for code, name in enumerate(EVENT_TYPES)}
-    if catalogue:
+    if items_file:
         unlisted = [log.items.ids[row] for row in clicked if not log.items.fields["listed"][row]]
-        items_file = catalogue.summary | {"unlisted": len(unlisted)}
-        notes += catalogue.notes
+        file_summary = items_file.summary | {"unlisted": len(unlisted)}
+        notes += items_file.notes
         if unlisted:
             notes.append(
                 f"{len(unlisted):,} of the {len(clicked):,} clicked items, such as {unlisted[0]!r}, are not "
@@ -55,8 +55,8 @@ def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> di
         "columns": {role: name for file in reversed(files) for role, name in file["columns"].items()},
         "dropped": {reason.key: count for reason, count in dropped.items()},
         "rows": sum(file["rows"] for file in files),
-        "examples": {reason.key: ledger.examples(reason) for reason in dropped},
-        "sessions_by": "session and user" if roles.per_user else roles.basis,
+        "examples": {reason.key: rejected.examples(reason) for reason in dropped},
+        "sessions_by": "session and user" if roles.per_user else roles.sessions_by,
         "single_click_sessions": int(np.count_nonzero(log.sessions.lengths == 1)),
         "time_span": span,
         "types": types,
@@ -64,27 +64,27 @@ def summarise(log: Log, ledger: RejectedRows, catalogue: Catalogue | None) -> di
         "share_categorised": share_known("category"),
         "file_count": len(files),
         "files": files[:_LISTED],
-        "catalogue": items_file,
+        "catalogue": file_summary,
         "notes": list(dict.fromkeys(notes))[-_LISTED:],
     }
 
 
-def _file(file: StagedFile, ledger: RejectedRows) -> dict[str, Any]:
+def _file(file: StagedFile, rejected: RejectedRows) -> dict[str, Any]:
     return {
         "file": file.table.path.name,
         "format": file.table.format,
         "header_line": file.table.header_line,
-        "rows": file.rows.stop - file.rows.start - ledger.count(Reason.EMPTY, file.rows),
+        "rows": file.rows.stop - file.rows.start - rejected.count(Reason.EMPTY, file.rows),
         "columns": role_names(file.table, file.roles.columns),
     }
 
 
-def _doubts_about_categories(categories: list[str | None]) -> list[str]:
+def _category_warnings(categories: list[str | None]) -> list[str]:
     spelling: dict[str, str] = {}
     for category in sorted(filter(None, set(categories))):
         if not any(map(str.isalpha, category)):
             continue
-        if (other := spelling.setdefault(plain(category), category)) != category:
+        if (other := spelling.setdefault(normalise(category), category)) != category:
             return [f"Categories such as {other!r} and {category!r} look alike, but are kept apart."]
     return []
 

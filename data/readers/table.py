@@ -1,4 +1,4 @@
-"""A file of any format as rows of text cells."""
+"""A file of any format as rows of text cells, with the size limits and the reasons for dropping a row."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
@@ -9,12 +9,10 @@ from ...common.errors import PasbrError
 MAX_LINE_BYTES = 1 << 20
 MAX_JSON_LINE_BYTES = 16 << 20  # one line may hold a whole session
 MAX_COLUMNS = 1_000
-MAX_ROWS = 2_000_000_000  # row numbers are 32-bit
-MAX_UNUSABLE_SHARE = 1 / 3
 
 
 class Reason(IntEnum):
-    """The names, in lower case, are the keys of a summary's `dropped`."""
+    """Why a row is dropped. The names, in lower case, are the keys of a summary's `dropped`."""
 
     KEPT = 0
     EMPTY = auto()  # not counted as a row at all
@@ -59,11 +57,11 @@ DESCRIPTIONS = {
     Reason.CRAWLER: "crawler (a session or user far busier than the rest)",
 }
 
-TYPE_HINT = "Say what each means with --column type.VALUE=view, cart, purchase or ignore."
-
 
 @dataclass
 class Table:
+    """An opened file: its column names, an SQL query for its rows, and a sample of them."""
+
     path: Path
     format: str
     names: list[str]  # "1", "2", ... where the file has no header
@@ -75,7 +73,7 @@ class Table:
     unit: str = "line"
     first_line: int = 1  # that of row 0
     # Rows that were found not to be data while the file was opened. The query gives them as empty rows.
-    set_aside: dict[Reason, list[int]] = field(default_factory=dict)
+    skipped_rows: dict[Reason, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     scratch: Path | None = None  # a copy that the query reads
     sample: list[list[str]] = field(default_factory=list)  # per column, the cells of the first rows
@@ -94,6 +92,7 @@ class Table:
         return f"coalesce({', '.join(self.cells)}) IS NULL"
 
     def filled(self, column: int) -> list[str]:
+        """The non-empty cells of a column in the sample."""
         return [cell for cell in self.sample[column] if cell]
 
 

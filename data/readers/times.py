@@ -41,6 +41,7 @@ class TimeSql:
 
 
 def time_text(columns: tuple[int, ...]) -> str:
+    """SQL that joins the columns of a time into one text."""
     cells = [f"c{column}" for column in columns]
     if len(cells) >= 3:
         cells[:3] = [" || '-' || ".join(f"trim({cell})" for cell in cells[:3])]
@@ -51,7 +52,7 @@ def time_text(columns: tuple[int, ...]) -> str:
 
 
 def time_sql(table: Table, columns: tuple[int, ...], cell: str) -> TimeSql:
-    """How to read `cell`, the SQL name of this file's `time_text`."""
+    """Build the parsers for `cell`, the SQL name of this file's `time_text`, from a sample of it."""
     sample = table.filled(columns[0])
     short = (text for text in sample if len(text) < 12)
     refuse_rounded_ids(short, f"The column {table.names[columns[0]]!r} of {table.path}")

@@ -1,4 +1,7 @@
-"""Prices and quantities as people write them: `$9.99`, `1,299.00`, `12,50 €`."""
+"""Parsing of cells: ids, labels, prices and quantities.
+
+Ids stay text, so `007`, `7` and `NA` are three items. Amounts are as people write them: `$9.99`, `12,50 €`.
+"""
 
 import math
 import re
@@ -8,13 +11,13 @@ from dataclasses import dataclass
 
 from ...common.errors import PasbrError
 from ..items import MAX_PRICE
-from .names import Choices
+from .names import ColumnOptions
 
-# What exports and buggy pages write for a missing value, in lower case. The shorter the list, the more
-# likely that the word is a real id: only a user or an order is never called `NA`.
-NO_VALUE = frozenset({"", "\\n", "(not set)"})
-NO_SESSION = NO_VALUE | {"null", "undefined", "none", "nan"}
-NOBODY = NO_SESSION | {"na", "n/a", "#n/a", "-", "-1", "guest", "anonymous", "unknown"}
+# What exports and buggy pages write for a missing value, in lower case. The sets differ because
+# `NA` can be a real item or session id, but not a user's or an order's.
+NULL_IDS = frozenset({"", "\\n", "(not set)"})
+NULL_SESSION_IDS = NULL_IDS | {"null", "undefined", "none", "nan"}
+NULL_USER_IDS = NULL_SESSION_IDS | {"na", "n/a", "#n/a", "-", "-1", "guest", "anonymous", "unknown"}
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s]\d{3})+")
@@ -28,14 +31,14 @@ _AMOUNT = re.compile(
     rf"(?P<sign>[-(]?) ?(?P<before>{_UNIT})? ?(?P<inner_sign>[-+]?)(?P<digits>[.,]?\d[\d.,' ]*?)"
     rf"(?P<exponent>[eE][-+]?\d+)?(?:[.,]--?)? ?(?P<after>{_UNIT})?(?P<last_sign>[-)]?)"
 )
-_PLAIN = re.compile(r"[0-9]{1,20}\.[0-9][0-9]?")  # most prices, read the short way
+_PLAIN = re.compile(r"[0-9]{1,20}\.[0-9][0-9]?")  # most prices, which skip the full pattern
 # The digits of a number with each decimal mark. Indian grouping has pairs: 1,29,999.
 _FORMS = {
     "point": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d\d)*([,' ]\d{3})+)(\.\d*)?"),
     "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?"),
 }
 _MARKS = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
-_UNKNOWN = NOBODY - {"-1"} | {"inf", "-inf", "+inf", "infinity", "-infinity"}
+_UNKNOWN = NULL_USER_IDS - {"-1"} | {"inf", "-inf", "+inf", "infinity", "-infinity"}
 
 
 def refuse_rounded_ids(cells: Iterable[str], where: str) -> None:
@@ -47,9 +50,9 @@ def refuse_rounded_ids(cells: Iterable[str], where: str) -> None:
 
 
 def clean_ids(cells: list[str]) -> list[str]:
-    """Each cell's id, or "" for none."""
+    """Strip padding and spreadsheet artefacts. A missing id becomes ""."""
     ids = [cell.strip(_PADDING) for cell in cells]
-    ids = ["" if id.lower() in NO_VALUE else _EXCEL_TEXT.sub(r"\1", id) if id[0] == "=" else id for id in ids]
+    ids = ["" if id.lower() in NULL_IDS else _EXCEL_TEXT.sub(r"\1", id) if id[0] == "=" else id for id in ids]
     # A data frame writes a column of whole numbers that has gaps as 7.0, while the shop's pages send 7.
     if all(_WHOLE_FLOAT.fullmatch(id) for id in ids if id):
         return [id[:-2] for id in ids]
@@ -57,14 +60,14 @@ def clean_ids(cells: list[str]) -> list[str]:
 
 
 def clean_labels(cells: list[str]) -> list[str | None]:
-    """Categories, titles and the like. An accent is one character however it was typed."""
+    """Clean categories, titles and the like as ids are, and normalise them to NFC. Missing is None."""
     return [unicodedata.normalize("NFC", label) or None for label in clean_ids(cells)]
 
 
-def doubts_about_ids(ids: list[str]) -> list[str]:
-    """Notes on ids that are kept as they are, though they may not be what the shop's pages send."""
+def id_warnings(ids: list[str]) -> list[str]:
+    """Warn of ids that are kept as they are, though they may not be what the shop's pages send."""
     notes = []
-    if odd := [id for id in ids if 2 < len(id) < 10 and id.lower() in NOBODY]:
+    if odd := [id for id in ids if 2 < len(id) < 10 and id.lower() in NULL_USER_IDS]:
         notes.append(f"{odd[0]!r} is read as an item id. If it stands for no item, empty those cells.")
     if 2 * len(grouped := list(filter(_GROUPED.fullmatch, ids))) > len(ids):
         notes.append(
@@ -76,44 +79,47 @@ def doubts_about_ids(ids: list[str]) -> list[str]:
 @dataclass(frozen=True)
 class Amounts:
     values: list[float]  # NaN where there is none
-    unreadable: list[int]  # the places of cells that hold something else
+    unreadable: list[int]  # the indices of cells that hold something else
     units: set[str]
 
 
-def read_amounts(cells: list[str], choices: Choices, typed: bool, locate: Callable[[int], str]) -> Amounts:
-    """Reads a column's cells together, since its other values settle whether `1,299` is 1299 or 1.299."""
+def read_amounts(
+    cells: list[str], options: ColumnOptions, typed: bool, locate: Callable[[int], str]
+) -> Amounts:
+    """Parse a column of numbers, inferring from all its cells whether `1,299` is 1299 or 1.299."""
     units: set[str] = set()
-    readings = [_readings(cell, units) for cell in cells]
-    marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    parses = [_parses(cell, units) for cell in cells]
+    marks = {mark for by_mark in parses if len(by_mark) == 1 for mark in by_mark}
     if not marks and (typed or units & {"$", "£", "¥"}):
         marks = {"point"}
-    mark = choices.given.get("decimal") or (marks.pop() if len(marks) == 1 else None)
+    mark = options.given.get("decimal") or (marks.pop() if len(marks) == 1 else None)
 
     values, unreadable = [], []
-    for place, reading in enumerate(readings):
-        if len(set(reading.values())) > 1 and mark is None:
+    for index, by_mark in enumerate(parses):
+        if len(set(by_mark.values())) > 1 and mark is None:
             raise PasbrError(
-                f"{locate(place)} has {cells[place]!r}, which could be {reading['point']:g} or "
-                f"{reading['comma']:g}. Name the decimal mark: {choices.option('decimal', 'point')} or "
-                f"{choices.option('decimal', 'comma')}."
+                f"{locate(index)} has {cells[index]!r}, which could be {by_mark['point']:g} or "
+                f"{by_mark['comma']:g}. Name the decimal mark: {options.option('decimal', 'point')} or "
+                f"{options.option('decimal', 'comma')}."
             )
-        values.append(reading.get(mark or "", next(iter(reading.values()), math.nan)))
-        if not reading and cells[place].strip().lower() not in _UNKNOWN:
-            unreadable.append(place)
+        values.append(by_mark.get(mark or "", next(iter(by_mark.values()), math.nan)))
+        if not by_mark and cells[index].strip().lower() not in _UNKNOWN:
+            unreadable.append(index)
     return Amounts(values, unreadable, units)
 
 
 def read_prices(
-    cells: list[str], choices: Choices, typed: bool, locate: Callable[[int], str], notes: list[str]
+    cells: list[str], options: ColumnOptions, typed: bool, locate: Callable[[int], str], notes: list[str]
 ) -> list[float | None]:
-    amounts = read_amounts(cells, choices, typed, locate)
+    """Parse a column of prices. One that is missing, unreadable or out of range is None."""
+    amounts = read_amounts(cells, options, typed, locate)
     if amounts.unreadable:
         first = amounts.unreadable[0]
         if len(amounts.unreadable) > 2 and 2 * len(amounts.unreadable) > sum(map(bool, cells)):
             raise PasbrError(
                 f"{locate(first)} has the price {cells[first][:60]!r}, and most others are not numbers "
-                f"either. Name the right column with {choices.option('price', 'NAME')}, or use "
-                f"{choices.option('price', 'none')}."
+                f"either. Name the right column with {options.option('price', 'NAME')}, or use "
+                f"{options.option('price', 'none')}."
             )
         notes.append(f"Prices that are not numbers, such as {cells[first][:60]!r}, are taken as unknown.")
     if len(amounts.units) > 1:
@@ -123,7 +129,7 @@ def read_prices(
     return [value + 0.0 if 0 <= value <= MAX_PRICE else None for value in amounts.values]
 
 
-def _readings(cell: str, units: set[str]) -> dict[str, float]:
+def _parses(cell: str, units: set[str]) -> dict[str, float]:
     """The cell's value under each decimal mark that fits it."""
     if _PLAIN.fullmatch(cell):
         return {"point": float(cell)}

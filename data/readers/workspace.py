@@ -22,7 +22,7 @@ from ..items import MAX_ITEMS
 
 _MEMORY_MB = 750  # DuckDB spills what is over this to the scratch folder
 _THREADS = 6  # each needs about 100 MB of that memory
-_PIECE = 1 << 22
+_CHUNK_ROWS = 1 << 22
 
 
 def literal(text: str) -> str:
@@ -40,15 +40,15 @@ def trimmed(cell: str) -> str:
     return f"CASE WHEN prefix({cell}, ' ') OR suffix({cell}, ' ') THEN trim({cell}) ELSE {cell} END"
 
 
-def pieces(length: int, shorter: int = 1) -> Iterator[slice]:
+def chunks(length: int, divisor: int = 1) -> Iterator[slice]:
     """Slices over a long array, so that temporary arrays stay small."""
-    step = max(_PIECE // shorter, 1)
+    step = max(_CHUNK_ROWS // divisor, 1)
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 @dataclass(frozen=True)
-class Coded:
-    """A text column as its distinct values, so that each is parsed once however often it occurs."""
+class Categorical:
+    """A dictionary-encoded text column, so that each distinct value is parsed once."""
 
     values: list[str]
     codes: NDArray[Any]  # per row, an index into `values`
@@ -72,14 +72,14 @@ class Workspace:
     def array(self, table: str, expression: str, dtype: DTypeLike) -> NDArray[Any]:
         """`expression`, which is never NULL, for every row of `table` in the order of insertion."""
         result = np.empty(self.value(f"SELECT count(*) FROM {table}"), dtype)
-        for piece in pieces(len(result)):
-            result[piece] = self.fetch(
-                f"SELECT {expression} AS v FROM {table} WHERE {_within(table, piece)}"
+        for chunk in chunks(len(result)):
+            result[chunk] = self.fetch(
+                f"SELECT {expression} AS v FROM {table} WHERE {_within(table, chunk)}"
             )["v"]
         return result
 
-    def coded(self, table: str, column: str) -> Coded:
-        """An empty cell is the value "". The values are sorted."""
+    def categorical(self, table: str, column: str) -> Categorical:
+        """Dictionary-encode a column. An empty cell is the value "", and the values are sorted."""
         text = f"coalesce({column}, '')"
         self.db.execute(
             f"CREATE OR REPLACE TABLE known AS SELECT DISTINCT {text} AS v FROM {table} ORDER BY v"
@@ -90,17 +90,17 @@ class Workspace:
                 f"The {column} column has {count:,} different values; the limit is {MAX_ITEMS:,}."
             )
         codes = np.empty(self.value(f"SELECT count(*) FROM {table}"), np.min_scalar_type(count))
-        for piece in pieces(len(codes)):
+        for chunk in chunks(len(codes)):
             found = self.fetch(
-                f"""SELECT {table}.rowid::INTEGER AS place, known.rowid::INTEGER AS code
-                FROM {table} JOIN known ON {text} = known.v WHERE {_within(table, piece)}"""
+                f"""SELECT {table}.rowid::INTEGER AS index, known.rowid::INTEGER AS code
+                FROM {table} JOIN known ON {text} = known.v WHERE {_within(table, chunk)}"""
             )
-            codes[found["place"]] = found["code"]
-        return Coded(self.fetch("FROM known")["v"].tolist(), codes)
+            codes[found["index"]] = found["code"]
+        return Categorical(self.fetch("FROM known")["v"].tolist(), codes)
 
 
-def _within(table: str, piece: slice) -> str:
-    return f"{table}.rowid >= {piece.start} AND {table}.rowid < {piece.stop}"
+def _within(table: str, chunk: slice) -> str:
+    return f"{table}.rowid >= {chunk.start} AND {table}.rowid < {chunk.stop}"
 
 
 @contextmanager
@@ -143,7 +143,7 @@ def _interruptible(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
 
 
 @contextmanager
-def reading(what: Path | str) -> Iterator[None]:
+def read_errors(what: Path | str) -> Iterator[None]:
     """Turns the failures of the file system and of DuckDB into a message about `what`."""
     try:
         yield

@@ -83,7 +83,7 @@ def test_guests_who_share_the_id_zero_are_not_a_crawler(read):
     )
 )
 def test_sessions_equal_a_plain_computation(read, monkeypatch, events):
-    monkeypatch.setattr(workspace, "_PIECE", 7)
+    monkeypatch.setattr(workspace, "_CHUNK_ROWS", 7)
     rows = [(user, item, step * 1000, n) for n, (user, item, step) in enumerate(dict.fromkeys(events))]
     sessions = []
     for before, row in pairwise([None, *sorted(rows, key=lambda row: (row[0], row[2]))]):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pasbr.common.errors import PasbrError
-from pasbr.data.readers.names import Choices
+from pasbr.data.readers.names import ColumnOptions
 from pasbr.data.readers.values import read_amounts
 
 MOMENT = datetime(2024, 1, 31, 14, 5, tzinfo=UTC).timestamp()
@@ -121,13 +121,13 @@ def test_a_price_column_of_words(read):
 @given(st.lists(st.integers(0, 10**11), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_grouped_amounts_come_back(cents, marks):
     cells = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
-    assert read_amounts(cells, Choices({}, {}), False, str).values == [amount / 100 for amount in cents]
+    assert read_amounts(cells, ColumnOptions({}, {}), False, str).values == [amount / 100 for amount in cents]
 
 
 @settings(derandomize=True, max_examples=300, database=None)
 @given(st.text("019.,' -+e$()٣²", max_size=9))
 def test_any_text_is_a_number_or_unknown(cell):
-    (value,) = read_amounts([cell], Choices({}, {"decimal": "point"}), False, str).values
+    (value,) = read_amounts([cell], ColumnOptions({}, {"decimal": "point"}), False, str).values
     assert math.isnan(value) or any(map(str.isdigit, cell))
 
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...common.errors import PasbrError
-from .names import DATES, LOG_NAMES, PER_USER_SESSIONS, ColumnOptions, name_variants, normalise
+from ..items import FIELDS
+from .names import DATES, LOG_ALIASES, PER_USER_SESSIONS, ColumnOptions, name_variants, normalise
 from .table import Table
 from .values import NULL_USER_IDS, refuse_rounded_ids
 
 # A role's columns, from 0. Only a time has several: a date and a time of day, or a year, a month and a day.
 Roles = dict[str, tuple[int, ...]]
 
-_ID_ROLES = ("session", "user", "basket", "item", "category", "group")
+_ID_ROLES = ("session", "user", "basket", "item")
 _TITLE_LENGTH = 200
 
 SessionsBy = Literal["session", "basket", "user"]
@@ -26,15 +27,13 @@ def find_roles(table: Table, options: ColumnOptions) -> Roles:
     """Map roles to columns: by the user's options first, then by the best-ranked alias."""
     roles = {role: _given(table, role, options) for role in options.aliases if role in options.given}
     taken = {column for columns in roles.values() for column in columns}
-    free = {
-        column: name_variants(name)
-        for column, name in enumerate(table.names)
-        if column not in taken and not _is_prose(table, column)
-    }
+    free = {column: name_variants(name) for column, name in enumerate(table.names) if column not in taken}
+    prose = {column for column in free if _is_prose(table, column)}
     for role, ranks in options.aliases.items():
         if role in roles:
             continue
-        candidates = (found for rank in ranks if (found := [n for n, names in free.items() if names & rank]))
+        usable = [column for column in free if column not in prose or normalise(role) in free[column]]
+        candidates = (found for rank in ranks if (found := [n for n in usable if free[n] & rank]))
         best = next(candidates, [])
         if len(best) > 1:
             hints = " or ".join(options.option(role, _name_or_number(table, column)) for column in best)
@@ -43,7 +42,7 @@ def find_roles(table: Table, options: ColumnOptions) -> Roles:
     if not roles["item"]:
         raise missing_role(table, "item", options)
     roles = {role: roles[role] for role in options.aliases if roles[role]}
-    for role in _ID_ROLES:
+    for role in (*_ID_ROLES, *(name for name, field in FIELDS.items() if field.kind == "name")):
         for column in roles.get(role, ()):
             refuse_rounded_ids(table.filled(column), f"The column {table.names[column]!r} of {table.path}")
     return roles
@@ -115,7 +114,7 @@ def _given(table: Table, role: str, options: ColumnOptions) -> tuple[int, ...]:
 
 
 def _is_prose(table: Table, column: int) -> bool:
-    """Whether the column is a description too long to serve as a title."""
+    """Whether the column is a long description, which matches a role by its own name but not by an alias."""
     is_description = "description" in name_variants(table.names[column])
     return is_description and any(len(cell) > _TITLE_LENGTH for cell in table.sample[column])
 
@@ -159,7 +158,7 @@ def find_log_roles(table: Table, options: ColumnOptions) -> LogRoles:
         )
     if "visitid" in names and "user" in roles:  # in Universal Analytics alone, it is the visit's start time
         per_user = "fullvisitorid" in name_variants(table.names[roles["user"][0]])
-    user_names = frozenset().union(*LOG_NAMES["user"])
+    user_names = frozenset().union(*LOG_ALIASES["user"])
     other_users = [
         column
         for column, name in enumerate(table.names)

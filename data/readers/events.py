@@ -1,7 +1,6 @@
 """Validation of the staged rows: their values are parsed, and rows that are not events are rejected."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ from .names import ColumnOptions, EventKind, event_kind
 from .staging import FATAL_DEFECTS, StagedFile, Staging
 from .table import DESCRIPTIONS, Reason
 from .times import DAY, plausible
-from .values import clean_ids, id_warnings, read_amounts, refuse_rounded_ids
+from .values import Locate, clean_ids, id_warnings, read_amounts, refuse_rounded_ids
 from .workspace import Categorical, Workspace, chunks
 
 MAX_UNUSABLE_SHARE = 1 / 3
@@ -140,7 +139,7 @@ class Events:
             cells.codes,
         )
 
-    def locator(self, cells: Categorical) -> Callable[[int], str]:
+    def locator(self, cells: Categorical) -> Locate:
         return lambda code: self.rejected.locate(cells.codes == code)
 
     def check_lengths(self, cells: Categorical, role: str, limit: int) -> None:

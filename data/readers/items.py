@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import PasbrError
-from ..items import DEFAULTS, MAX_ITEMS, MAX_NAME_LENGTH, MAX_TAGS, MAX_TEXT_LENGTH, ItemTable
+from ..items import FIELDS, LISTED, MAX_ITEMS, MAX_NAME_LENGTH, MAX_TAGS, MAX_TEXT_LENGTH, ItemTable, Kind
 from ..log import Log, Sessions
 from .columns import Roles, find_roles, matching_columns, role_names
 from .events import Events
 from .formats import open_table
-from .names import CATALOGUE_NAMES, ColumnOptions, normalise
+from .names import LOGGED_FIELDS, ColumnOptions, items_file_aliases, normalise
 from .sources import Location, Source, local_copies
 from .table import Reason, Table
-from .values import clean_ids, clean_labels, read_prices, refuse_rounded_ids
+from .values import Locate, clean_ids, clean_labels, read_prices, refuse_rounded_ids
 from .workspace import Categorical, Workspace, chunks, literal, open_workspace, read_errors
-
-Locate = Callable[[int], str]
 
 # An export puts an apostrophe before text that a spreadsheet would run as a formula.
 _FORMULA_GUARD = re.compile(r"'+[=+\-@\t]")
@@ -31,13 +30,13 @@ _YES = """true t yes y x on instock available active preorder backorder onbackor
     wahr ja vrai oui verdadero sí"""
 _NO = """false f no n off outofstock soldout unavailable notavailable inactive discontinued
     falsch nein faux non falso"""
-_AVAILABLE: dict[str, bool] = {word: words is _YES for words in (_YES, _NO) for word in words.split()}
-
-_FIELDS: tuple[str, ...] = ("price", "category", "title")
+_FLAGS: dict[str, bool] = {word: words is _YES for words in (_YES, _NO) for word in words.split()}
 
 
 @dataclass(frozen=True)
 class FieldReader:
+    """Parses the columns of an items file, each by the kind that `FIELDS` declares for it."""
+
     options: ColumnOptions
     typed: bool
     locate: Locate
@@ -52,18 +51,14 @@ class FieldReader:
         return list(map(dict(zip(distinct, values, strict=True)).__getitem__, cells))
 
     def _parse(self, role: str, cells: list[str], locate: Locate) -> list[Any]:
-        if role == "price":
-            return read_prices(cells, self.options, self.typed, locate, self.notes)
-        cleaned = clean_ids(cells) if role == "item" else clean_labels(cells)
-        texts = [text[1:] if text and _FORMULA_GUARD.match(text) else text for text in cleaned]
-        parse = {"available": _available, "tags": _tags}.get(role)
-        limit = MAX_TEXT_LENGTH if role in ("title", "image", "url") else MAX_NAME_LENGTH
+        kind = "name" if role == "item" else FIELDS[role].kind
+        if kind == "price":
+            return read_prices(role, cells, self.options, self.typed, locate, self.notes)
+        parse = _PARSERS[kind]
         values: list[Any] = []
         try:
-            for text in texts:
-                if text and not parse and len(text) > limit:
-                    raise ValueError(f"has a value for {role} longer than the limit of {limit:,} characters")
-                values.append(parse(text or "") if parse else text)
+            for text in clean_ids(cells) if role == "item" else clean_labels(cells):
+                values.append(parse(role, text[1:] if text and _FORMULA_GUARD.match(text) else text))
         except ValueError as error:
             without = (
                 "" if role == "item" else f" To skip the column, add {self.options.option(role, 'none')}."
@@ -72,19 +67,36 @@ class FieldReader:
         return values
 
 
-def _available(text: str) -> bool | None:
+def _limited(limit: int, role: str, text: str | None) -> str | None:
+    if text and len(text) > limit:
+        raise ValueError(f"has a value for {role} longer than the limit of {limit:,} characters")
+    return text
+
+
+def _flag(role: str, text: str | None) -> bool | None:
+    if not text:
+        return None
     if re.fullmatch(r"-?\d{1,12}(\.\d+)?", text):  # 0 and 1, or a count of stock
         return float(text) > 0
-    if text and normalise(text) not in _AVAILABLE:
-        raise ValueError(f"has {text[:60]!r} for available, which is neither true nor false")
-    return _AVAILABLE.get(normalise(text))
+    if (flag := _FLAGS.get(normalise(text))) is None:
+        raise ValueError(f"has {text[:60]!r} for {role}, which is neither true nor false")
+    return flag
 
 
-def _tags(text: str) -> tuple[str, ...]:
-    tags = tuple(dict.fromkeys(filter(None, map(str.strip, text.split("|")))))
+def _tags(role: str, text: str | None) -> tuple[str, ...]:
+    tags = tuple(dict.fromkeys(filter(None, map(str.strip, (text or "").split("|")))))
     if len(tags) > MAX_TAGS or any(len(tag) > MAX_NAME_LENGTH for tag in tags):
-        raise ValueError(f"is past the limit of {MAX_TAGS} tags of {MAX_NAME_LENGTH} characters each")
+        raise ValueError(f"is past the limit of {MAX_TAGS} {role} of {MAX_NAME_LENGTH} characters each")
     return tags
+
+
+# Prices are not here, since a column of them is parsed as a whole.
+_PARSERS: dict[Kind, Callable[[str, str | None], Any]] = {
+    "name": partial(_limited, MAX_NAME_LENGTH),
+    "text": partial(_limited, MAX_TEXT_LENGTH),
+    "flag": _flag,
+    "tags": _tags,
+}
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,7 @@ class ParsedItems:
 def read_items(location: Location, *, columns: Mapping[str, str] | None = None) -> ItemTable:
     """Read an items file. The items are sorted by id, and have only the fields that the file has."""
     with local_copies([location]) as (path,), read_errors(path), open_workspace() as workspace:
-        return read_items_file(path, ColumnOptions(CATALOGUE_NAMES, columns or {}), workspace, {}).items
+        return read_items_file(path, ColumnOptions(items_file_aliases(), columns or {}), workspace, {}).items
 
 
 def read_items_file(
@@ -114,7 +126,7 @@ def read_items_file(
         named = {
             role: name
             for role, name in log_columns.items()
-            if role in CATALOGUE_NAMES and not name.isdecimal() and matching_columns(table, name)
+            if role in ("item", *LOGGED_FIELDS) and not name.isdecimal() and matching_columns(table, name)
         }
         options = replace(options, given={**named, **options.given})
         roles = find_roles(table, options)
@@ -124,7 +136,7 @@ def read_items_file(
     reader = FieldReader(options, table.typed, locate, table.notes)
     indices = _last_rows(reader.read("item", cells["item"]), table, options, locate)
     fields: dict[str, list[Any]] = {}
-    for field in DEFAULTS:
+    for field in FIELDS:
         if field in cells:
             values = reader.read(field, cells[field])
             fields[field] = [values[index] for index in indices.values()]
@@ -156,21 +168,22 @@ def _last_rows(ids: list[str], table: Table, options: ColumnOptions, locate: Loc
 
 def _cells(table: Table, roles: Roles, workspace: Workspace) -> tuple[dict[str, list[str]], Locate]:
     """Each role's cells, and a function that says where a cell's row is."""
-    cells = ", ".join(f"coalesce(c{column}, '') AS \"{role}\"" for role, (column,) in roles.items())
+    names = {role: f"v{number}" for number, role in enumerate(roles)}  # a field may have any name
+    cells = ", ".join(f"coalesce(c{column}, '') AS {names[role]}" for role, (column,) in roles.items())
     is_header = " AND ".join(f"c{column} = {literal(table.names[column])}" for (column,) in roles.values())
     is_item = f"NOT {table.is_empty_row} AND ({table.has_header} AND {is_header}) IS NOT TRUE"
     workspace.db.execute(
-        f"CREATE TABLE catalogue AS SELECT {cells}, broken, continues, {is_item} is_item FROM ({table.query})"
+        f"CREATE TABLE items AS SELECT {cells}, broken, continues, {is_item} is_item FROM ({table.query})"
     )
-    if workspace.value("SELECT count(*) FROM catalogue WHERE is_item") > MAX_ITEMS:
+    if workspace.value("SELECT count(*) FROM items WHERE is_item") > MAX_ITEMS:
         raise PasbrError(f"{table.path} has more than the limit of {MAX_ITEMS:,} items.")
 
     def locate(row: int) -> str:
-        nested = workspace.value(f"SELECT count(*) FROM catalogue WHERE continues AND rowid <= {row}")
+        nested = workspace.value(f"SELECT count(*) FROM items WHERE continues AND rowid <= {row}")
         return f"{table.path}, {table.unit} {table.first_line + row - nested},"
 
     # Leaving out a row would remove its item from the shop, so a damaged one stops the read.
-    if (broken := workspace.value("SELECT min(rowid) FROM catalogue WHERE broken")) is not None:
+    if (broken := workspace.value("SELECT min(rowid) FROM items WHERE broken")) is not None:
         raise PasbrError(f"{locate(broken)} is cut off or is not a JSON object.")
     if rows := table.skipped_rows.get(Reason.MALFORMED):
         raise PasbrError(
@@ -181,8 +194,8 @@ def _cells(table: Table, roles: Roles, workspace: Workspace) -> tuple[dict[str, 
         raise PasbrError(
             f"{locate(rows[0])} looks cut off. Export the file again or, if the line is whole, end it."
         )
-    found = workspace.fetch("SELECT rowid AS index, * FROM catalogue WHERE is_item")
-    return {role: found[role].tolist() for role in roles}, lambda index: locate(found["index"][index])
+    found = workspace.fetch("SELECT rowid AS index, * FROM items WHERE is_item")
+    return {role: found[names[role]].tolist() for role in roles}, lambda index: locate(found["index"][index])
 
 
 def logged_fields(
@@ -190,7 +203,7 @@ def logged_fields(
 ) -> dict[str, list[Any]]:
     """The latest known value of each field that the log has, for each of `items.values`."""
     fields: dict[str, list[Any]] = {}
-    for field in filter(events.has, _FIELDS):
+    for field in filter(events.has, LOGGED_FIELDS):
         cells = events.categorical(field)
         values = _values(events, field, cells)
         usable = np.array([value is not None for value in values])[cells.codes] & events.rejected.kept
@@ -202,13 +215,19 @@ def logged_fields(
 
 
 def _values(events: Events, field: str, cells: Categorical) -> list[Any]:
-    if field == "price":
+    kind = FIELDS[field].kind
+    if kind == "price":
         return read_prices(
-            cells.values, events.options, events.typed(field), events.locator(cells), events.rejected.notes
+            field,
+            cells.values,
+            events.options,
+            events.typed(field),
+            events.locator(cells),
+            events.rejected.notes,
         )
-    if field == "category":
-        events.check_lengths(cells, "item category", MAX_NAME_LENGTH)
-    # A log's title is optional, so a long description is cut and not refused.
+    if kind == "name":
+        events.check_lengths(cells, f"item {field}", MAX_NAME_LENGTH)
+    # A long text in a log is cut, since it is not worth refusing the log for.
     return clean_labels([value[:MAX_TEXT_LENGTH] for value in cells.values])
 
 
@@ -243,7 +262,7 @@ def merge_items(log: Log, items_file: ItemTable) -> Log:
             for row, value in zip(rows, values, strict=True):
                 if value is not None:
                     fields[field][row] = value
-    fields["listed"] = np.isin(np.arange(len(ids)), listed_rows).tolist()
+    fields[LISTED] = np.isin(np.arange(len(ids)), listed_rows).tolist()
     return replace(
         log,
         sessions=Sessions(np.array(clicked_rows, np.int32)[log.sessions.items], log.sessions.offsets),

@@ -13,7 +13,8 @@ from enum import IntEnum
 from functools import lru_cache
 
 from ...common.errors import PasbrError
-from ..log import EVENT_TYPES
+from ..events import INTEREST_TYPES
+from ..items import FIELDS
 
 Aliases = tuple[frozenset[str], ...]
 
@@ -22,29 +23,31 @@ _TYPE_PREFIX = "type."
 _SETTINGS = {"date_order": ("dmy", "mdy"), "decimal": ("point", "comma"), "encoding": ()}
 
 
+def normalise(name: str) -> str:
+    """Remove letter case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
 def _aliases(*ranks: str) -> Aliases:
     return tuple(frozenset(rank.split()) for rank in ranks)
 
 
 _ITEM = """itemid productid prodid sku skuid productsku itemsku stockcode aid articleid asin itemcode
     productcode itemno itemnumber productnumber articlenumber lineitemsku variantsku"""
-_PRICE = _aliases(
-    "price unitprice itemprice productprice saleprice sellingprice lineitemprice variantprice",
-    "regularprice listprice retailprice",
-)
-_CATEGORY = _aliases(
-    "category itemcategory productcategory",
-    "categoryid catid cateid itemcategoryid productcategoryid",
-    "categorycode categoryname categories productcategoryname",
-    "producttype",
-)
-_TITLE = _aliases("title", "productname", "itemname", "producttitle", "itemtitle", "lineitemname")
 
+
+def _field_aliases(field: str) -> Aliases:
+    return _aliases(normalise(field), *FIELDS[field].aliases)
+
+
+_PRICE, _CATEGORY = _field_aliases("price"), _field_aliases("category")
+# The item fields that a log can carry.
+LOGGED_FIELDS = ("price", "category", "title")
 # Session numbers that start afresh for each visitor.
 PER_USER_SESSIONS = frozenset({"gasessionid", "gasessionnumber", "sessionnumber", "visitnumber"})
 DATES = frozenset({"date", "eventdate", "invoicedate", "orderdate", "transactiondate", "purchasedate", "day"})
 
-LOG_NAMES: dict[str, Aliases] = {
+LOG_ALIASES: dict[str, Aliases] = {
     "session": _aliases(
         "sessionid session usersession usersessionid sessionkey sessid sessionuuid gasessionid visitid",
         "sid visit gasessionnumber sessionnumber visitnumber",
@@ -68,36 +71,26 @@ LOG_NAMES: dict[str, Aliases] = {
         transactionid receiptid"""
     ),
     "type": _aliases("eventtype eventname actiontype behaviortype behaviourtype", "event action", "type"),
-    "price": _PRICE,
-    "category": _CATEGORY,
+    # An event's sale price is what was paid, so here it ranks with the price.
+    "price": (_PRICE[0] | _PRICE[1] | {"saleprice"}, *_PRICE[2:]),
+    "category": (_CATEGORY[0] | _CATEGORY[1], *_CATEGORY[2:]),
     "quantity": _aliases("quantity qty itemquantity productquantity lineitemquantity"),
     # In a log, a bare `title` or `name` is as likely to be a page's or an order's.
-    "title": (*_TITLE[1:], *_aliases("description")),
+    "title": tuple(rank - {"title", "name"} for rank in _field_aliases("title")),
 }
 
-CATALOGUE_NAMES: dict[str, Aliases] = {
-    "item": _aliases("itemid", _ITEM + " id", "item product article variantid"),
-    # Few items are on sale, so that column comes last.
-    "price": (*_aliases("price"), _PRICE[0] - {"saleprice"}, *_PRICE[1:], *_aliases("saleprice")),
-    "category": (*_aliases("category"), *_CATEGORY),
-    "title": (*_TITLE, *_aliases("name", "description")),
-    "image": _aliases("image", "imageurl imagelink imagesrc img imgurl", "picture photo thumbnail"),
-    "url": _aliases("url", "link producturl productlink permalink"),
-    "available": _aliases("available", "availability instock isavailable stockstatus"),
-    "group": _aliases("group", "groupid itemgroupid parentid parentsku"),
-    "tags": _aliases("tags", "tag"),
-}
+
+def items_file_aliases() -> dict[str, Aliases]:
+    """The roles of an items file: the id, and each entry of `FIELDS`."""
+    ids = _aliases("itemid", _ITEM + " id", "item product article variantid")
+    return {"item": ids} | {field: _field_aliases(field) for field in FIELDS}
+
 
 # Parents that are ignored in a match: `items.price` is a price, but `device.category` is not a category.
 _GENERIC_PARENTS = frozenset(
     """event events item items product products lineitems lines clicks hits properties params eventparams
     ecommerce data payload attributes""".split()  # noqa: SIM905
 )
-
-
-def normalise(name: str) -> str:
-    """Remove letter case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @lru_cache(maxsize=4096)
@@ -113,9 +106,9 @@ def name_variants(name: str) -> frozenset[str]:
 
 
 class EventKind(IntEnum):
-    VIEW = EVENT_TYPES.index("view")
-    CART = EVENT_TYPES.index("cart")
-    PURCHASE = EVENT_TYPES.index("purchase")
+    VIEW = INTEREST_TYPES.index("view")
+    CART = INTEREST_TYPES.index("cart")
+    PURCHASE = INTEREST_TYPES.index("purchase")
     PAGE = 10  # a view if it names an item; otherwise just another page
     NOT_INTEREST = 11
     UNKNOWN = 12
@@ -161,7 +154,7 @@ class ColumnOptions:
             if key not in self.aliases and key not in _SETTINGS and not is_type:
                 keys = ", ".join([*self.aliases, *_SETTINGS])
                 raise PasbrError(f"--column does not know {self.prefix + key!r}. It takes: {keys}.")
-            allowed = (*EVENT_TYPES, "ignore") if is_type else _SETTINGS.get(key)
+            allowed = (*INTEREST_TYPES, "ignore") if is_type else _SETTINGS.get(key)
             if allowed and value not in allowed:
                 raise PasbrError(f"--column {key} is {' or '.join(allowed)}, but got {value!r}.")
         try:
@@ -200,14 +193,8 @@ class ColumnOptions:
 
 def split_options(columns: Mapping[str, str]) -> tuple[ColumnOptions, ColumnOptions]:
     """Split `--column` options into the log's and the items file's: `items.ROLE`, and roles no log has."""
-    for_items = {
-        key.removeprefix(_ITEMS_PREFIX): value
-        for key, value in columns.items()
-        if key.startswith(_ITEMS_PREFIX) or (key in CATALOGUE_NAMES and key not in LOG_NAMES)
-    }
-    for_log = {
-        key: value
-        for key, value in columns.items()
-        if not key.startswith(_ITEMS_PREFIX) and (key in LOG_NAMES or key not in CATALOGUE_NAMES)
-    }
-    return ColumnOptions(LOG_NAMES, for_log), ColumnOptions(CATALOGUE_NAMES, for_items, _ITEMS_PREFIX)
+    for_log, for_items = {}, {}
+    for key, value in columns.items():
+        is_items = key.startswith(_ITEMS_PREFIX) or (key in FIELDS and key not in LOG_ALIASES)
+        (for_items if is_items else for_log)[key.removeprefix(_ITEMS_PREFIX)] = value
+    return ColumnOptions(LOG_ALIASES, for_log), ColumnOptions(items_file_aliases(), for_items, _ITEMS_PREFIX)

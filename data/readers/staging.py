@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
 from .columns import LogRoles
-from .names import normalise
+from .names import LOGGED_FIELDS, normalise
 from .table import Reason, Table
 from .times import TimeSql, time_sql, time_text
 from .values import NULL_SESSION_IDS, NULL_USER_IDS
 from .workspace import Workspace, literal, trimmed
 
 MAX_ROWS = 2_000_000_000  # row numbers are 32-bit
-TEXT_ROLES = ("item", "type", "price", "category", "quantity", "title")
+TEXT_ROLES = ("item", "type", "quantity", *LOGGED_FIELDS)
 
 # Values of `defect` that stop the read. The others are a `Reason`.
 _ID_TOO_LONG, _OTHER_HEADER = 100, 101

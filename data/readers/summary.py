@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..log import EVENT_TYPES, Log
+from ..events import INTEREST_TYPES
+from ..items import LISTED
+from ..log import Log
 from .columns import role_names
 from .events import RejectedRows
 from .items import ParsedItems
@@ -38,9 +40,9 @@ def summarise(log: Log, rejected: RejectedRows, items_file: ParsedItems | None) 
             )
     notes += _category_warnings(log.items.fields.get("category", []))
     if log.types is not None:
-        types = {name: int(np.count_nonzero(log.types == code)) for code, name in enumerate(EVENT_TYPES)}
+        types = {name: int(np.count_nonzero(log.types == code)) for code, name in enumerate(INTEREST_TYPES)}
     if items_file:
-        unlisted = [log.items.ids[row] for row in clicked if not log.items.fields["listed"][row]]
+        unlisted = [log.items.ids[row] for row in clicked if not log.items.fields[LISTED][row]]
         file_summary = items_file.summary | {"unlisted": len(unlisted)}
         notes += items_file.notes
         if unlisted:

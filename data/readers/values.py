@@ -13,6 +13,8 @@ from ...common.errors import PasbrError
 from ..items import MAX_PRICE
 from .names import ColumnOptions
 
+Locate = Callable[[int], str]  # from a cell's index to its file and line, for messages
+
 # What exports and buggy pages write for a missing value, in lower case. The sets differ because
 # `NA` can be a real item or session id, but not a user's or an order's.
 NULL_IDS = frozenset({"", "\\n", "(not set)"})
@@ -83,9 +85,7 @@ class Amounts:
     units: set[str]
 
 
-def read_amounts(
-    cells: list[str], options: ColumnOptions, typed: bool, locate: Callable[[int], str]
-) -> Amounts:
+def read_amounts(cells: list[str], options: ColumnOptions, typed: bool, locate: Locate) -> Amounts:
     """Parse a column of numbers, inferring from all its cells whether `1,299` is 1299 or 1.299."""
     units: set[str] = set()
     parses = [_parses(cell, units) for cell in cells]
@@ -109,7 +109,7 @@ def read_amounts(
 
 
 def read_prices(
-    cells: list[str], options: ColumnOptions, typed: bool, locate: Callable[[int], str], notes: list[str]
+    role: str, cells: list[str], options: ColumnOptions, typed: bool, locate: Locate, notes: list[str]
 ) -> list[float | None]:
     """Parse a column of prices. One that is missing, unreadable or out of range is None."""
     amounts = read_amounts(cells, options, typed, locate)
@@ -117,9 +117,9 @@ def read_prices(
         first = amounts.unreadable[0]
         if len(amounts.unreadable) > 2 and 2 * len(amounts.unreadable) > sum(map(bool, cells)):
             raise PasbrError(
-                f"{locate(first)} has the price {cells[first][:60]!r}, and most others are not numbers "
-                f"either. Name the right column with {options.option('price', 'NAME')}, or use "
-                f"{options.option('price', 'none')}."
+                f"{locate(first)} has the {role} {cells[first][:60]!r}, and most others are not numbers "
+                f"either. Name the right column with {options.option(role, 'NAME')}, or use "
+                f"{options.option(role, 'none')}."
             )
         notes.append(f"Prices that are not numbers, such as {cells[first][:60]!r}, are taken as unknown.")
     if len(amounts.units) > 1:

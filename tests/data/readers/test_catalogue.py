@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from pasbr.common.errors import PasbrError
+from pasbr.data.items import FIELDS, ItemField
 from pasbr.data.readers import read_items
 
 MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
@@ -59,6 +60,33 @@ def test_every_field(write):
         (),
         None,
     )
+
+
+@pytest.mark.parametrize(
+    ("field", "kind", "cell", "value", "bad_cell", "message"),
+    [
+        ("brand", "name", "Acme", "Acme", "x" * 257, "brand longer than the limit of 256"),
+        ("index", "name", "007", "007", "2.05301E+18", "rounded"),
+        ("description", "text", "x" * 300, "x" * 300, "x" * 2049, "description longer than the limit"),
+        ("unit_cost", "price", "$9.50", 9.5, "cheap", "items.unit_cost=none"),
+        ("broken", "flag", "yes", True, "perhaps", "'perhaps' for broken"),
+        ("colours", "tags", "red|blue", ("red", "blue"), "x" * 257, "limit of 64 colours"),
+    ],
+    ids=range(6),
+)
+def test_a_new_field_needs_only_its_declaration(
+    read, monkeypatch, field, kind, cell, value, bad_cell, message
+):
+    monkeypatch.setitem(FIELDS, field, ItemField(kind, ("firstalias", "secondalias")))
+
+    def values(items, **columns):
+        return read("session,item\n1,a\n", items=items, **columns).log.items.fields[field]
+
+    assert values(f"item_id,First Alias,{field}\na,,{cell}\n") == [value]
+    assert values(f"item_id,Second Alias,First Alias\na,,{cell}\n") == [value]
+    assert values(f"item_id,other\na,{cell}\n", **{field: "other"}) == [value]
+    with pytest.raises(PasbrError, match=message):
+        values(f"item_id,{field}\na,{bad_cell}\nb,{bad_cell}!\nc,{bad_cell}?\n")
 
 
 def test_only_the_fields_of_the_file(write):

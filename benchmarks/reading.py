@@ -16,9 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-import duckdb
-from rich.console import Console
-
+from pasbr.cli.options import reporter
+from pasbr.common.database import connect
 from pasbr.data.log import Log
 from pasbr.data.readers import read_log
 
@@ -42,20 +41,20 @@ EVENTS = f"""
 
 def generate(path: Path, count: int, shuffled: bool) -> None:
     query = EVENTS + (" ORDER BY hash(n, 4)" if shuffled else "")
-    with duckdb.connect() as db:
+    with connect() as db:
         db.execute("SET enable_progress_bar = false")
         db.execute(f"COPY ({query}) TO $path (FORMAT csv)", {"count": count, "path": str(path)})
 
 
 def bare(path: Path) -> None:
     """DuckDB with its defaults, so with as much memory as it likes."""
-    with duckdb.connect(config={"temp_directory": str(path.with_name("spill"))}) as db:
+    with connect(temp_directory=str(path.with_name("spill"))) as db:
         db.execute("SET enable_progress_bar = false")
         db.execute("CREATE TABLE log AS FROM read_csv(?) ORDER BY session_id, timestamp", [str(path)])
 
 
 def ours(path: Path, count: int) -> Log:
-    log = read_log([path], visitor_keys=True, console=Console(stderr=True))
+    log = read_log([path], visitor_keys=True, reporter=reporter)
     if len(log.sessions.items) != count:
         raise SystemExit(f"Read {len(log.sessions.items):,} of {count:,} events.")
     return log

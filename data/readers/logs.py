@@ -1,18 +1,16 @@
 """The steps that turn files into a `Log`: stage, validate, group into sessions, and collect the arrays."""
 
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from ...common.errors import PasbrError
+from ...common.progress import SILENT, Reporter
 from ..items import MAX_NAME_LENGTH, ItemTable
 from ..log import Dimension, Log, Sessions
 from .columns import find_log_roles, matching_columns
@@ -37,51 +35,7 @@ from .times import SECOND
 from .values import clean_labels
 from .workspace import Categorical, Workspace, chunks, open_workspace, read_errors
 
-_QUIET_SECONDS = 0.7  # a read that ends sooner shows nothing
-_POLL_SECONDS = 0.2
-
 _MAX_SPLIT_SHARE = 0.02  # daily files cut fewer sessions than this in two
-
-
-class Steps:
-    """Where a read stands. Each step has a share of the whole, and may say how far along it is."""
-
-    def __init__(self) -> None:
-        self.label = "Reading"
-        self._done = 0.0
-        self._share = 0.0
-        self._fraction: Callable[[], float] = float
-
-    def begin(self, label: str, share: float, fraction: Callable[[], float] = float) -> None:
-        self.label, self._fraction = label, fraction
-        self._done, self._share = self._done + self._share, share
-
-    def completed(self) -> float:
-        return self._done + self._share * min(max(self._fraction(), 0.0), 1.0)
-
-
-@contextmanager
-def show_progress(console: Console | None) -> Iterator[Steps]:
-    steps, finished = Steps(), threading.Event()
-    painter = threading.Thread(target=_paint, args=(steps, console, finished), daemon=True)
-    painter.start()
-    try:
-        yield steps
-    finally:
-        finished.set()
-        painter.join()
-
-
-def _paint(steps: Steps, console: Console | None, finished: threading.Event) -> None:
-    if console is None or finished.wait(_QUIET_SECONDS):
-        return
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(*columns, TimeElapsedColumn(), console=console, redirect_stdout=False) as bar:
-        task, completed = bar.add_task(steps.label, total=1.0), 0.0
-        while not finished.wait(_POLL_SECONDS):
-            completed = max(completed, steps.completed())
-            bar.update(task, description=steps.label, completed=completed)
-        bar.update(task, description="Reading", completed=max(completed, steps.completed()))
 
 
 def read_log(
@@ -91,11 +45,11 @@ def read_log(
     columns: Mapping[str, str] | None = None,
     dimensions: Sequence[str] = (),
     visitor_keys: bool = False,
-    console: Console | None = None,
+    reporter: Reporter = SILENT,
 ) -> Log:
     """Reads files, folders and URLs as one log, or raises a `PasbrError` that says what to fix.
 
-    `columns` maps a role to a column's name or number from 1. A long read shows its progress on `console`.
+    `columns` maps a role to a column's name or number from 1.
     With `visitor_keys`, the log has the hashes of its session and user ids, by which they can be erased later.
     """
     options, item_options = split_options(columns or {})
@@ -107,20 +61,19 @@ def read_log(
         local_copies([*locations, *([items] if items else [])]) as paths,
         read_errors("the log"),
         open_workspace() as workspace,
-        show_progress(console) as steps,
+        reporter.task("Reading the log"),
     ):
         items_path = paths.pop() if items else None
         items_file = (
             read_items_file(items_path, item_options, workspace, options.given) if items_path else None
         )
         staging = Staging(workspace, stable_hashes=visitor_keys)
-        _stage(staging, find_files(paths, exclude=items_path), options, items_file, workspace, steps)
+        _stage(staging, find_files(paths, exclude=items_path), options, items_file, workspace, reporter)
         rejected = RejectedRows(staging, workspace)
-        log = assemble(Events(workspace, staging, rejected, options), steps)
+        log = assemble(Events(workspace, staging, rejected, options), reporter)
         if items_file:
             log = merge_items(log, items_file.items)
         summary = summarise(log, rejected, items_file)
-        steps.begin("Reading", 0.0)
     return replace(log, summary=summary)
 
 
@@ -130,12 +83,13 @@ def _stage(
     options: ColumnOptions,
     items_file: ParsedItems | None,
     workspace: Workspace,
-    steps: Steps,
+    reporter: Reporter,
 ) -> None:
-    for path in paths:
+    for number, path in enumerate(paths, 1):
+        label = f"file {number:,} of {len(paths):,}"
         with read_errors(path), closing(Source(path)) as source:
-            steps.begin("Opening", 0.15 / len(paths), source.fraction_read)
-            table = open_table(source, options, workspace)
+            with reporter.task(f"Opening {label}", source.fraction_read):
+                table = open_table(source, options, workspace)
             if not table.sample[0] and Reason.MALFORMED not in table.skipped_rows:
                 staging.notes.append(f"{path.name} has no events.")
                 continue
@@ -145,37 +99,36 @@ def _stage(
                 for role, name in options.given.items()
                 if not (items_file and role in items_file.named) or matching_columns(table, name)
             }
-            steps.begin("Reading", 0.4 / len(paths), lambda: workspace.db.query_progress() / 100)
-            staging.add(table, find_log_roles(table, replace(options, given=given)))
+            with reporter.task(f"Loading {label}", lambda: workspace.db.query_progress() / 100):
+                staging.add(table, find_log_roles(table, replace(options, given=given)))
     if not staging.files:
         others = " and the other files have" if paths[1:] else " has"
         raise PasbrError(f"The log is empty: {paths[0]}{others} no events.")
 
 
-def assemble(events: Events, steps: Steps) -> Log:
+def assemble(events: Events, reporter: Reporter) -> Log:
     rejected = events.rejected
-    steps.begin("Checking", 0.13)
-    items = read_item_ids(events)
-    types = read_types(events, no_item=items.codes == 0)
-    rejected.drop(items.codes == 0, Reason.NO_ITEM)
-    rejected.drop(events.array(f'"{events.sessions_by}" IS NULL'), Reason.NO_SESSION)
-    time = resolve_times(events)
-    quantities = read_quantities(events)
-    rejected.refuse_if_unusable()
-    if not rejected.kept.any():
-        reasons = "; ".join(f"{DESCRIPTIONS[reason]}: {n:,}" for reason, n in rejected.dropped().items())
-        raise PasbrError(f"The log has no events, since every row was dropped: {reasons}.")
-    if time:
-        drop_duplicates(events, time)
+    with reporter.task("Checking rows"):
+        items = read_item_ids(events)
+        types = read_types(events, no_item=items.codes == 0)
+        rejected.drop(items.codes == 0, Reason.NO_ITEM)
+        rejected.drop(events.array(f'"{events.sessions_by}" IS NULL'), Reason.NO_SESSION)
+        time = resolve_times(events)
+        quantities = read_quantities(events)
+        rejected.refuse_if_unusable()
+        if not rejected.kept.any():
+            reasons = "; ".join(f"{DESCRIPTIONS[reason]}: {n:,}" for reason, n in rejected.dropped().items())
+            raise PasbrError(f"The log has no events, since every row was dropped: {reasons}.")
+        if time:
+            drop_duplicates(events, time)
 
-    steps.begin("Sorting", 0.17)
-    grouping = group_sessions(events, time)
-    users = session_users(events, grouping)
-    order = drop_crawlers(events, grouping, users)
+    with reporter.task("Grouping sessions"):
+        grouping = group_sessions(events, time)
+        users = session_users(events, grouping)
+        order = drop_crawlers(events, grouping, users)
     if not len(order):
         raise PasbrError("The log has no events, since every session was dropped as a crawler's.")
 
-    steps.begin("Collecting items", 0.15)
     times = events.array(time, np.int64) if time else None
     fields = logged_fields(events, items, times)
     baskets = factorize(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None

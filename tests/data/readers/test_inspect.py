@@ -2,13 +2,16 @@ import io
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 
 from rich.console import Console
 from typer.testing import CliRunner
 
 from pasbr.cli.main import app
+from pasbr.cli.output.progress import TerminalReporter
 from pasbr.cli.output.summary import print_summary
-from pasbr.data.readers import logs, read_log
+from pasbr.common.progress import Reporter
+from pasbr.data.readers import read_log
 
 LOG = "session,[/bold]\n1,a\n1,b\n2,a\n2,\n"
 
@@ -26,13 +29,27 @@ def test_the_printed_summary_shows_names_as_they_are(read):
     assert "1: no item id (line 5)" in console.file.getvalue()
 
 
-def test_a_long_read_shows_progress(write, monkeypatch):
-    monkeypatch.setattr(logs, "_QUIET_SECONDS", 0)
-    console = Console(file=io.StringIO())
-    read_log([write(LOG)], columns={"item": "2"}, console=console)
-    assert "100%" in console.file.getvalue()
+def test_each_step_is_reported_with_its_progress(write):
+    finished = {}
+
+    class Recorder(Reporter):
+        @contextmanager
+        def task(self, label, fraction=None):
+            yield
+            finished[label] = fraction() if fraction else None
+
+    read_log([write(LOG, "1.csv"), write(LOG, "2.csv")], columns={"item": "2"}, reporter=Recorder())
+    assert finished["Opening file 1 of 2"] == finished["Opening file 2 of 2"] == 1
+    assert list(finished)[-3:] == ["Checking rows", "Grouping sessions", "Reading the log"]
 
 
-def test_the_reader_needs_no_torch():
-    check = "import sys, pasbr.data.readers; sys.exit('torch' in sys.modules)"
+def test_a_terminal_shows_progress(write):
+    screen = io.StringIO()
+    reporter = TerminalReporter(Console(file=screen, force_terminal=True, force_interactive=True))
+    read_log([write(LOG)], columns={"item": "2"}, reporter=reporter)
+    assert "Loading file 1 of 1" in screen.getvalue()
+
+
+def test_the_reader_needs_no_torch_and_no_rich():
+    check = "import sys, pasbr.data.readers; sys.exit('torch' in sys.modules or 'rich' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

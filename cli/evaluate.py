@@ -15,7 +15,7 @@ from .options import (
     StorageUrl,
     parse_pairs,
     print_json,
-    stderr,
+    reporter,
     stdout,
 )
 
@@ -34,7 +34,7 @@ def evaluate(
     from ..home.remote import open_home
 
     bundle = open_home(home, storage).open(version)
-    log = read_log(logs, columns=parse_pairs(column, "--column"), console=stderr)
+    log = read_log(logs, columns=parse_pairs(column, "--column"), reporter=reporter)
 
     from ..model.network.devices import choose_device
     from ..training.evaluation.ranking import evaluate_bundle

@@ -13,6 +13,7 @@ from .options import (
     Logs,
     StorageUrl,
     parse_pairs,
+    reporter,
     stderr,
 )
 
@@ -53,7 +54,7 @@ def train(
         columns=parse_pairs(column, "--column"),
         dimensions=dimension or (),
         visitor_keys=True,
-        console=stderr,
+        reporter=reporter,
     )
     print_summary(log.summary, stderr)
 

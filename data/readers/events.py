@@ -247,8 +247,8 @@ def _refuse_year_first(events: Events, time: str) -> None:
 def drop_duplicates(events: Events, time: str) -> None:
     """Deduplicate rows by their fingerprints, keeping the first.
 
-    A file with only dates is exempt, since its equal rows may be true repeats. Sorting in NumPy takes under
-    half the time of a window or a grouping in DuckDB.
+    A file with only dates is exempt, since its equal rows may be true repeats. On a large log, sorting in NumPy
+    takes half the time of a window or a grouping in DuckDB.
     """
     candidates = events.rejected.kept
     has_clock = events.array(f"{time} % {DAY} <> 0") & candidates

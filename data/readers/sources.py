@@ -155,14 +155,14 @@ class TextStream:
     def __init__(self, source: Source, options: ColumnOptions) -> None:
         self.path = source.path
         self._source = source
-        self._choices = options
+        self._options = options
 
     def blocks(self) -> Iterator[bytes]:
         """UTF-8 with line feeds, in blocks that may end anywhere."""
         blocks = self._source.blocks()
         head = next(blocks, b"")
         marked = next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
-        encoding = marked or self._choices.given.get("encoding", "UTF-8")
+        encoding = marked or self._options.given.get("encoding", "UTF-8")
         decoder = codecs.getincrementaldecoder(encoding)(_MARK_BAD_BYTES)
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         line, starts_line = 1, True
@@ -190,7 +190,7 @@ class TextStream:
             return PasbrError(f"{problem}, as the file's byte-order mark says it is. Repair the line.")
         return PasbrError(
             f"{problem}. If the rest of the file is, repair the line. Otherwise name the file's encoding, as in "
-            f"{self._choices.option('encoding', 'cp1252')} (Western European; cp1251 is Cyrillic, and "
+            f"{self._options.option('encoding', 'cp1252')} (Western European; cp1251 is Cyrillic, and "
             "utf-16-le is UTF-16 without a byte-order mark)."
         )
 

@@ -122,7 +122,10 @@ def open_workspace() -> Iterator[Workspace]:
 
 @contextmanager
 def _interruptible(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """On Ctrl-C, DuckDB alone would wait for its other threads to finish the whole scan."""
+    """Interrupt the running query on Ctrl-C, since DuckDB alone waits for its other threads to finish the scan.
+
+    It takes a signal handler: the wait is over before an `except` or a `finally` runs.
+    """
     previous = signal.getsignal(signal.SIGINT)
     if (
         threading.current_thread() is not threading.main_thread()

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 class Candidates(NamedTuple):
     rows: np.ndarray  # [queries, candidates] catalogue rows, padded with -1
-    # [queries] whether a larger `size` would give more. None if not, for any query.
-    has_more: np.ndarray | None = None
+    # For each query, whether a larger `size` would give more. None if not, for any of them.
+    has_more: Sequence[bool] | None = None
     # [queries] the highest score of an item that was left out. None if it scores below all of `rows`.
     upper_bounds: np.ndarray | None = None
     values: np.ndarray | None = None  # those of a sparse signal, as `rows`
@@ -29,15 +29,15 @@ class Candidates(NamedTuple):
         cls, rows: Sequence[np.ndarray], size: int, values: Sequence[np.ndarray] | None = None
     ) -> "Candidates":
         """From each query's best items in order, of which the first `size` are kept."""
-        lengths = np.array([len(each) for each in rows])
-        is_kept = np.arange(min(size, lengths.max())) < lengths[:, None]
-
-        def padded(lists: Sequence[np.ndarray], fill: float) -> np.ndarray:
-            matrix = np.full(is_kept.shape, fill)
-            matrix[is_kept] = np.concatenate([each[:size] for each in lists])
-            return matrix
-
-        return cls(padded(rows, -1), lengths > size, None, None if values is None else padded(values, 0.0))
+        shape = len(rows), min(size, max(map(len, rows)))
+        found = cls(
+            np.full(shape, -1), [len(each) > size for each in rows], None, np.zeros(shape) if values else None
+        )
+        for matrix, lists in ((found.rows, rows), (found.values, values)):
+            if matrix is not None and lists:
+                for line, each in zip(matrix, lists, strict=True):
+                    line[: len(each)] = each[:size]
+        return found
 
 
 class Component:

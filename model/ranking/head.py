@@ -27,12 +27,19 @@ class Head:
         }
 
     def score(self, batch: Batch, columns: Columns) -> Scores[np.ndarray]:
-        first, *others = (columns[signal.name] * weight for signal, weight in self.weights.items())
+        first, *others = [
+            columns[signal.name] if weight == 1 else columns[signal.name] * weight
+            for signal, weight in self.weights.items()
+        ]
         total = sum(others, first)
         if self.price_fit is None:
-            return Scores(total, np.zeros_like(total))
-        price_weights = np.array([[query.options.price_weight] for query in batch.queries], np.float32)
-        fit = columns[self.price_fit.name] * price_weights
+            return Scores(total, np.zeros(total.shape, total.dtype))
+        fit, price_weights = (
+            columns[self.price_fit.name],
+            [query.options.price_weight for query in batch.queries],
+        )
+        if price_weights.count(1) < len(batch):
+            fit = fit * np.array(price_weights, np.float32)[:, None]
         return Scores(total + fit, fit)
 
     def item_bias(self, rows: np.ndarray) -> np.ndarray:

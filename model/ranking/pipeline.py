@@ -6,11 +6,11 @@ sources left out is in its exact place. Where those do not fill a reply, the sou
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...common.arrays import along_rows
 from ...data.catalogue import Catalogue
 from ...data.edits import Edits
 from ...data.events import views
@@ -39,18 +39,18 @@ class Scored(NamedTuple):
     rows: np.ndarray
     signals: Columns
     scores: Scores[np.ndarray]
-    upper_bounds: np.ndarray  # [queries]
-    has_more: np.ndarray  # [queries]
+    upper_bounds: np.ndarray | float  # [queries, 1] on the score of any other item
+    has_more: Sequence[bool]
 
 
 def _rounded(scores: np.ndarray) -> list[Any]:
     """As replies give them. Adding zero turns -0.0 into 0.0."""
-    return (scores.astype(np.float64).round(4) + 0.0).tolist()
+    return (scores.round(4) + 0.0).tolist()
 
 
 def _union(sources: Sequence[Source], found: Sequence[Candidates]) -> tuple[np.ndarray, Columns]:
     """The sources' rows side by side, with -1 for a repeat, and the columns of the sparse signals among them."""
-    rows = np.concatenate([each.rows for each in found], axis=1)
+    rows = np.concatenate([each.rows for each in found], axis=1) if len(found) > 1 else found[0].rows
     columns, start = {}, 0
     for source, candidates in zip(sources, found, strict=True):
         own = slice(start, start + candidates.rows.shape[1])
@@ -58,7 +58,7 @@ def _union(sources: Sequence[Source], found: Sequence[Candidates]) -> tuple[np.n
         if isinstance(source, SparseSignal) and candidates.values is not None:
             column = columns[source.name] = np.zeros(rows.shape, candidates.values.dtype)
             column[:, own] = candidates.values
-            if is_same is not None:
+            if is_same is not None and is_same.any():
                 column[:, :start] = (is_same @ candidates.values[:, :, None])[:, :, 0]
         if is_same is not None:
             rows[:, own][is_same.any(axis=1)] = -1
@@ -129,7 +129,7 @@ class Pipeline:
             by_strategy["context" if request.options.context else name].append(query)
         for name, waiting in by_strategy.items():
             for stage in STRATEGIES[name]:
-                if chosen := [query for query in waiting if stage.applies(query)]:
+                if waiting and (chosen := [query for query in waiting if stage.applies(query)]):
                     self.fill(stage, Batch(chosen, self.index))
                     done = set(chosen) if stage.is_last else ()
                     waiting = [query for query in waiting if query.rules.missing and query not in done]
@@ -151,7 +151,7 @@ class Pipeline:
                 some = batch.select(numbers)
                 scored = self.score(stage, some, size)
                 self._pick(some, scored)
-                for number, has_more in zip(numbers, scored.has_more.tolist(), strict=True):
+                for number, has_more in zip(numbers, scored.has_more, strict=True):
                     if has_more and rules[number].missing:
                         rules[number].narrow()
                         waiting.append(number)
@@ -177,26 +177,24 @@ class Pipeline:
         rows = batch.only_eligible(rows)
         signals = head.signals(batch, rows, known)
         total, price_fit = head.score(batch, signals)
-        bounds, has_more = np.full(len(batch), -np.inf), np.zeros(len(batch), bool)
-        for each in found:
-            if each.upper_bounds is not None:
-                bounds = np.maximum(bounds, each.upper_bounds)
-            if each.has_more is not None:
-                has_more |= each.has_more
-        return Scored(rows, signals, Scores(np.where(rows >= 0, total, -np.inf), price_fit), bounds, has_more)
+        bounds = [each.upper_bounds[:, None] for each in found if each.upper_bounds is not None]
+        has_more = [*map(any, zip(*(each.has_more or [False] * len(batch) for each in found), strict=True))]
+        scores = Scores(np.where(rows >= 0, total, -np.inf), price_fit)
+        return Scored(rows, signals, scores, reduce(np.maximum, bounds) if bounds else -np.inf, has_more)
 
     def _pick(self, batch: Batch, scored: Scored) -> None:
         """Hand the rules the candidates whose place is certain, best first."""
         rules, total = [query.rules for query in batch.queries], scored.scores.total
-        certain = (total > scored.upper_bounds[:, None]).sum(axis=1).tolist()
+        certain = (total > scored.upper_bounds).sum(axis=1).tolist()
         order = np.argsort(-total, axis=1, kind="stable")
         # Most replies are full after their first few candidates, and the rest need not become Python values.
         usual = max(each.missing for each in rules) + 8
         for start, end in ((0, usual), (usual, None)):
             if any(each.missing and count > start for each, count in zip(rules, certain, strict=True)):
-                columns = order[:, start:end]
-                parts = (_rounded(along_rows(part, columns)) for part in scored.scores)
-                lists = zip(rules, certain, along_rows(scored.rows, columns).tolist(), *parts, strict=True)
+                # Flat indices, which `take` follows fastest.
+                best = order[:, start:end] + np.arange(0, total.size, total.shape[1])[:, None]
+                parts = _rounded(np.array([part.take(best) for part in scored.scores], np.float64))
+                lists = zip(rules, certain, scored.rows.take(best).tolist(), *parts, strict=True)
                 for each, count, rows, scores, fits in lists:
                     if each.missing:
                         each.take(zip(rows[: max(0, count - start)], scores, fits, strict=False))

@@ -18,7 +18,7 @@ class NearestItems(Source):
             batch.encoding, [query.rules.eligible for query in batch.queries], size
         )
         # In order, so that equal scores come out the same way in any batch.
-        return Candidates(np.sort(rows, axis=1), np.isfinite(bounds), bounds + head.slack)
+        return Candidates(np.sort(rows, axis=1), np.isfinite(bounds).tolist(), bounds + head.slack)
 
 
 class TopItems(Source):

@@ -10,7 +10,7 @@ help:
 	@echo "make demo       Train on a synthetic shop and serve it"
 	@echo "make test       Run the tests, against a real Redis too"
 	@echo "make test-slow  Run the slow ones: failovers, a full disk, S3, the API schema, deployment and the lowest versions"
-	@echo "make lint       Check style, formatting and types"
+	@echo "make lint       Check style, formatting, types and the direction of imports"
 
 demo: .venv/.installed
 	.venv/bin/pasbr demo
@@ -25,6 +25,7 @@ lint: .venv/.installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/basedpyright
+	.venv/bin/lint-imports --no-cache
 
 # pip is the last thing that venv writes, so a half-made environment is made again.
 .venv/bin/pip:

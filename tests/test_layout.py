@@ -1,45 +1,18 @@
-"""Imports run one way, and the wheel lists every package."""
+"""The wheel has every file, and the command starts quickly. `make lint` checks the direction of imports."""
 
-import ast
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "model": set(),
-    "training": {"model"},
-    "service": {"model"},
-    "client": set(),
-    "cli": {"model", "training", "service"},
-}
-
-
-def folders_imported_by(path):
-    package = ["pasbr", *path.relative_to(ROOT).parts[:-1]]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            base = package[: len(package) - node.level + 1] if getattr(node, "level", 0) else []
-            base += (getattr(node, "module", None) or "").split(".")
-            for alias in node.names:
-                first, second, *_ = [*filter(None, base), *alias.name.split("."), None]
-                if first == "pasbr":
-                    yield second
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_run_one_way(folder):
-    imported = {name for path in (ROOT / folder).rglob("*.py") for name in folders_imported_by(path)}
-    assert imported - {folder} == MAY_IMPORT[folder]
+PACKAGES = "cli", "client", "common", "data", "demo", "home", "model", "service", "training"
 
 
 def test_the_wheel_gets_every_package_and_every_file():
     setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
     files = {
-        path for name in MAY_IMPORT for path in (ROOT / name).rglob("*.*") if path.suffix not in (".pyc", "")
+        path for name in PACKAGES for path in (ROOT / name).rglob("*.*") if path.suffix not in (".pyc", "")
     }
     packed = set()
     for package in setuptools["packages"]:

@@ -75,7 +75,7 @@ def send_events(events: Iterable[Event]) -> Call[replies.EventsReceipt]:
     return Call(replies.EventsReceipt, "POST", "events", body=body, is_slow=True)
 
 
-def edit_items(edits: Iterable[ItemEdit]) -> Call[replies.ItemsReceipt]:
+def edit_items(edits: Iterable[ItemEdit | Mapping[str, Any]]) -> Call[replies.ItemsReceipt]:
     """Admin: add items, or change the fields given. One bad entry changes nothing."""
     return Call(replies.ItemsReceipt, "PATCH", "items", body={"items": list(edits)}, is_slow=True)
 

@@ -16,7 +16,7 @@ Outcome = httpx.Response | httpx.RequestError
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds
 # The service's own "try again", and a proxy's while a replica restarts.
-PASSING_STATUSES = (502, 503, 504)
+TRANSIENT_STATUSES = (502, 503, 504)
 
 _adapter = cache(TypeAdapter)
 
@@ -42,11 +42,11 @@ class Call(Generic[Reply]):
 
     def pause(self, outcome: Outcome, attempt: int) -> float | None:
         """The seconds to wait before another attempt, or None if this outcome is final."""
-        is_answer = isinstance(outcome, httpx.Response)
-        if not self.is_repeatable or (is_answer and outcome.status_code not in PASSING_STATUSES):
+        is_response = isinstance(outcome, httpx.Response)
+        if not self.is_repeatable or (is_response and outcome.status_code not in TRANSIENT_STATUSES):
             return None
-        asked = outcome.headers.get("Retry-After", "") if is_answer else ""
-        return min(int(asked) if asked.isdecimal() else FIRST_PAUSE * 2**attempt, LONGEST_PAUSE)
+        retry_after = outcome.headers.get("Retry-After", "") if is_response else ""
+        return min(int(retry_after) if retry_after.isdecimal() else FIRST_PAUSE * 2**attempt, LONGEST_PAUSE)
 
     def read(self, outcome: Outcome) -> Reply:
         if isinstance(outcome, httpx.RequestError):

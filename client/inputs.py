@@ -47,7 +47,7 @@ class Event(ClickFields, total=False):
 
 
 class ItemEdit(TypedDict, total=False):
-    """Only the fields given change, and None clears one."""
+    """Only the fields given change, and None clears one. A field that is not listed here is sent too."""
 
     item_id: Required[ItemId]
     price: Money | None

@@ -1,4 +1,7 @@
-"""What the service answers. Unknown fields are ignored, so that a newer service breaks no older client."""
+"""The service's replies. An unknown field is no error, so that a newer service breaks no older client.
+
+An item keeps its unknown fields, as attributes and in `model_dump`.
+"""
 
 from datetime import datetime
 from typing import Any
@@ -11,7 +14,7 @@ class Reason(BaseModel):
     weight: float
 
 
-class RecommendedItem(BaseModel):
+class RecommendedItem(BaseModel, extra="allow"):
     item_id: str
     score: float
     price_fit: float
@@ -91,7 +94,7 @@ class Deleted(BaseModel):
     deleted: bool
 
 
-class Item(BaseModel):
+class Item(BaseModel, extra="allow"):
     item_id: str
     price: float | None
     category: str | None

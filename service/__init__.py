@@ -1,1 +1,1 @@
-"""From a bundle to answers over HTTP."""
+"""From a bundle to recommendations over HTTP."""

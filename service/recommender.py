@@ -84,7 +84,7 @@ class Recommender:
         }
 
     def describe(self, session_id: str, events: Sequence[Event]) -> dict[str, Any]:
-        """A session as the shop sees it."""
+        """A session's clicks, intent, price tolerance and contexts."""
         insights = session_insights(self.pipeline, events)
         del insights["trail"]
         return {

@@ -1,34 +1,37 @@
-"""Starting the workers, after checking what they will need."""
+"""The server's entry points: `serve` checks what the workers need, starts them and replaces any that dies."""
 
 import asyncio
 import logging.config
 import os
 import resource
+import signal
 import socket
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import uvicorn
+from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
 from ..common.errors import PasbrError
 from ..common.files import scratch_folder
-from ..common.memory import collect_garbage_rarely
+from ..common.memory import collect_garbage_rarely, reuse_freed_memory
 from ..home.edits import read_edits
 from ..home.registry import Home
 from ..model.engines import choose_engine
 from .api.connections import BoundedProtocol
-from .api.keys import ensure_admin_key
 from .cores import usable_cores
 from .loading import servable_version
-from .observability.logs import LOG_CONFIG
-from .observability.metrics import FOLDER_VARIABLE
-from .settings import ServiceSettings
-from .supervisor import Supervisor
+from .logs import LOG_CONFIG
+from .metrics import FOLDER_VARIABLE
+from .settings import ServiceSettings, ensure_admin_key
 
-DRAIN_SECONDS = 20
+START_SECONDS, DRAIN_SECONDS = 600, 20
+# uvicorn gives up at once on an application that fails to start. It would retry any other early death for ever.
+MAX_FAILED_STARTS = 3
 
 
 def _bind(host: str, port: int, reuse_port: bool) -> socket.socket:
@@ -42,8 +45,8 @@ def _bind(host: str, port: int, reuse_port: bool) -> socket.socket:
     return bound
 
 
-class OwnSocket:
-    """Arrives in each worker as a socket of its own, so that Linux spreads the connections evenly.
+class WorkerSocket:
+    """Unpickles in each worker as its own SO_REUSEPORT socket, so that Linux spreads the connections evenly.
 
     On one shared socket, a burst of keep-alive connections can all land on one worker.
     """
@@ -66,9 +69,64 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def _create_app(settings: ServiceSettings) -> Any:
+class Supervisor(Multiprocess):
+    """uvicorn's process supervisor, which also waits for each worker to start and reports one that cannot."""
+
+    def __init__(self, config: uvicorn.Config, sockets: list[Any], on_ready: Callable[[], None]) -> None:
+        super().__init__(config, sockets)
+        self._on_ready = on_ready
+        self._failed_starts = 0
+        self._failure: str | None = None
+
+    def run(self) -> None:
+        """Serve until a signal asks to stop. Raises `PasbrError` if it ends for want of a worker."""
+        super().run()
+        if self._failure:
+            raise PasbrError(self._failure)
+
+    def init_processes(self) -> None:
+        super().init_processes()
+        if all(map(self._wait_for_start, self.processes)):
+            self._on_ready()
+        else:
+            self._give_up("A worker did not start.")
+
+    def keep_subprocess_alive(self) -> None:
+        if self.should_exit.is_set():
+            return
+        before = list(self.processes)
+        super().keep_subprocess_alive()
+        if replacements := [process for process in self.processes if process not in before]:
+            failed = [process for process in replacements if not self._wait_for_start(process)]
+            self._failed_starts = self._failed_starts + 1 if failed else 0
+            for process in failed:
+                process.kill()
+                process.join()
+        if self.should_exit.is_set() or self._failed_starts >= MAX_FAILED_STARTS:
+            self._give_up("A worker died, and its replacement did not start. The log above says why.")
+
+    def _is_asked_to_stop(self) -> bool:
+        return signal.SIGINT in self.signal_queue or signal.SIGTERM in self.signal_queue
+
+    def _wait_for_start(self, process: Process) -> bool:
+        deadline = time.monotonic() + START_SECONDS
+        while not process.wait_until_ready(1):
+            if process.exitcode is not None or self._is_asked_to_stop() or time.monotonic() > deadline:
+                return False
+        return True
+
+    def _give_up(self, reason: str) -> None:
+        if not self._is_asked_to_stop():
+            self._failure = reason
+        self.should_exit.set()
+
+
+def _start_worker(settings: ServiceSettings) -> Any:
+    """The entry point of a worker process. Returns its ASGI application."""
     from .api.app import create_app
 
+    reuse_freed_memory(megabytes=64)
+    collect_garbage_rarely()
     return create_app(settings)
 
 
@@ -100,7 +158,7 @@ def run_workers(
         timeout_graceful_shutdown=DRAIN_SECONDS,
         timeout_worker_healthcheck=60,
     )
-    sockets: list[Any] = [OwnSocket(host, port) if sys.platform == "linux" else _bind(host, port, False)]
+    sockets: list[Any] = [WorkerSocket(host, port) if sys.platform == "linux" else _bind(host, port, False)]
     Supervisor(config, sockets, on_ready).run()
 
 
@@ -133,4 +191,4 @@ def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     ):
         # Workers inherit these. Each has a core to itself, so its libraries should not start threads.
         os.environ.update({FOLDER_VARIABLE: str(folder), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-        run_workers(partial(_create_app, settled), settings.host, settings.port, workers, on_ready)
+        run_workers(partial(_start_worker, settled), settings.host, settings.port, workers, on_ready)

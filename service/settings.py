@@ -1,5 +1,7 @@
 """The service's settings. Each is a `PASBR_…` variable, and some are also options of `pasbr serve`."""
 
+import os
+import secrets
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,6 +9,8 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..common.errors import PasbrError
+
+ADMIN_KEY_FILE = "admin-key"
 
 
 class ServiceSettings(BaseSettings):
@@ -55,3 +59,31 @@ def load_settings(**options: Any) -> ServiceSettings:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         raise PasbrError(f"Setting {name} (PASBR_{name.upper()}): {problem['msg']}.") from error
+
+
+def read_admin_key(settings: ServiceSettings) -> str:
+    if settings.admin_key:
+        return settings.admin_key.get_secret_value()
+    path = settings.home / ADMIN_KEY_FILE
+    key = path.read_text(encoding="utf-8").strip() if path.exists() else ""
+    if not key:
+        raise PasbrError(
+            f"There is no admin key in {path}. Give the service's --home, or set PASBR_ADMIN_KEY."
+        )
+    return key
+
+
+def ensure_admin_key(settings: ServiceSettings) -> None:
+    """Generate the home's key, unless one is set or is there already."""
+    path = settings.home / ADMIN_KEY_FILE
+    if settings.admin_key or path.exists():
+        return
+    draft = Path(f"{path}.{secrets.token_hex(4)}")
+    draft.touch(mode=0o600)
+    draft.write_text(secrets.token_urlsafe(32) + "\n", encoding="utf-8")
+    try:
+        os.link(draft, path)  # fails if a replica that shares the home was first
+    except FileExistsError:
+        pass
+    finally:
+        draft.unlink()

@@ -1,1 +1,1 @@
-"""The HTTP layer: connections, keys, bodies and routes."""
+"""The HTTP layer: connections, keys, messages and routes."""

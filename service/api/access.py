@@ -1,4 +1,4 @@
-"""Who may call what: the admin key, the optional shopper key, and who may see a session's clicks."""
+"""Authorization: the admin key, the optional shopper key, and who may see a session's clicks."""
 
 import hmac
 import re
@@ -8,8 +8,7 @@ from urllib.parse import parse_qs
 from starlette.types import Scope
 
 from ..errors import NotFoundError, UnauthorizedError
-from ..settings import ServiceSettings
-from .keys import read_admin_key
+from ..settings import ServiceSettings, read_admin_key
 
 # A shorter session id, such as a customer number, is taken to be guessable.
 MIN_SECRET_ID_LENGTH = 16

@@ -1,6 +1,7 @@
 """uvicorn's HTTP protocol, with limits on what connections buffer, errors in our shape, and one write for a reply.
 
-It speaks HTTP/1.1 alone, and ignores an offer to upgrade, as RFC 9110 section 7.8 allows.
+It speaks HTTP/1.1 alone, and ignores an offer to upgrade, as RFC 9110 section 7.8 allows. uvicorn has no public
+hooks for this, so pyproject.toml holds it to one minor version.
 """
 
 import asyncio
@@ -10,9 +11,8 @@ from typing import Any, cast
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from ..errors import OverloadedError, error_reply
-from ..responses import JsonReply
-from .request_sizes import OBJECT_BYTES
+from ..errors import OverloadedError
+from .messages import OBJECT_BYTES, JsonReply, error_reply
 
 MAX_HEAD = 512 * 1024
 # Over all of a worker's connections: requests that are still arriving or pipelined, and replies not yet read.

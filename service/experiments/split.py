@@ -1,4 +1,4 @@
-"""Which recommender answers a question: the live one, or an experiment's."""
+"""A/B assignment by a hash of the session id: to the live recommender, or to an experiment's."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,20 +24,20 @@ class Split:
     def _started(self) -> str | None:
         return self.experiment.started.isoformat(timespec="milliseconds") if self.experiment else None
 
-    def assign(self, question: ShopperRequest) -> tuple[Recommender, str | None, str]:
+    def assign(self, request: ShopperRequest) -> tuple[Recommender, str | None, str]:
         """The recommender, and the experiment and version that get the credit. A control's options change.
 
         A session counts for its arm even where the model had nothing to go on: only then are arms comparable.
         """
         experiment, live = self.experiment, self.live
-        if question.options.strategy == POPULAR:
+        if request.options.strategy == POPULAR:
             return live, None, POPULAR
-        if experiment is None or question.session_id is None:
+        if experiment is None or request.session_id is None:
             return live, None, live.manifest.version
         # The same on every worker, and a larger share keeps the sessions of a smaller one.
-        digest = blake2b(f"{experiment.version} {question.session_id}".encode(), digest_size=4).digest()
+        digest = blake2b(f"{experiment.version} {request.session_id}".encode(), digest_size=4).digest()
         if int.from_bytes(digest) >= experiment.share * 2**32:
             return live, self._started, live.manifest.version
         if self.challenger is None:
-            question.options = question.options.model_copy(update={"strategy": POPULAR})
+            request.options = request.options.model_copy(update={"strategy": POPULAR})
         return self.challenger or live, self._started, experiment.version

@@ -1,11 +1,14 @@
 """The shapes of replies, for the OpenAPI schema. Routes build plain dictionaries, which tests check with these."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from ...data.catalogue import blank_entry
 from ...data.events import EventType
-from ...data.items import FIELDS, Kind
+from ...data.items import FIELDS, ItemField, Kind
+from ...model.bundle import Verdict
 from ...model.ranking.request import StrategyName
 
 
@@ -29,8 +32,6 @@ class _ScoredItem(Reply):
     price_fit: float = Field(
         description="The score's part from price tolerance; 0 at best.", examples=[-0.12]
     )
-    price: float | None = Field(examples=[52.0])
-    category: str | None = Field(examples=["skirts"])
     because: list[Reason] | None = None
 
 
@@ -38,30 +39,29 @@ class _ItemKey(Reply):
     item_id: str = Field(examples=["A13"])
 
 
-_TYPES: dict[Kind, Any] = {
-    "name": str | None,
-    "text": str | None,
-    "price": float | None,
-    "flag": bool,
-    "tags": list[str],
-}
+_TYPES: dict[Kind, Any] = {"name": str, "text": str, "price": float, "flag": bool, "tags": list[str]}
+_EXAMPLES: dict[Kind, list[Any]] = {"name": ["skirts"], "price": [52.0]}
+
+
+def _type(field: ItemField) -> Any:
+    return _TYPES[field.kind] | None if field.default is None else _TYPES[field.kind]
+
+
+def _in_reply(name: str, field: ItemField) -> tuple[Any, Any]:
+    """A recommended item leaves out a field that has no value, unless a blank entry holds it as null."""
+    return _type(field), Field(examples=_EXAMPLES.get(field.kind)) if name in blank_entry("") else None
+
+
 if TYPE_CHECKING:
     RecommendedItem = _ScoredItem
     Item = _ItemKey
 else:
-    _SHOWN = {
-        name: field
-        for name, field in FIELDS.items()
-        if field.in_replies and name not in _ScoredItem.model_fields
-    }
     RecommendedItem = create_model(
         "RecommendedItem",
         __base__=_ScoredItem,
-        **{name: (_TYPES[each.kind], None) for name, each in _SHOWN.items()},
+        **{name: _in_reply(name, field) for name, field in FIELDS.items() if field.in_replies},
     )
-    Item = create_model(
-        "Item", __base__=_ItemKey, **{name: _TYPES[each.kind] for name, each in FIELDS.items()}
-    )
+    Item = create_model("Item", __base__=_ItemKey, **{name: _type(field) for name, field in FIELDS.items()})
 
 
 class Context(Reply):
@@ -163,3 +163,99 @@ class Readiness(Health):
     device: Literal["cpu", "cuda"]
     store: Literal["redis", "sqlite"]
     store_available: bool
+
+
+class ModelVersion(Reply):
+    version: str = Field(examples=["20250331-060000-1a2b"])
+    live: bool
+    pinned: bool = Field(description="It is live, and training does not replace it.")
+    predecessor: bool = Field(description="A rollback returns to it.")
+    rolled_back: bool
+    experiment_share: float | None
+    readable: bool = Field(description="If not, the fields below are missing.")
+    created: datetime | None = None
+    demo: bool | None = None
+    parent: str | None = Field(default=None, description="The version that it was retrained from.")
+    gate: Verdict | None = None
+    validation: dict[str, float | None] | None = Field(default=None, examples=[{"hr@20": 55.1}])
+
+
+class LiveVersion(Reply):
+    version: str = Field(description="Every worker serves it within seconds.")
+    live: bool
+
+
+class Rate(Reply):
+    percent: float = Field(description="Of the replies.", examples=[4.2])
+    interval: tuple[float, float] | None = Field(description="95%, over sessions.", examples=[[3.9, 4.6]])
+
+
+class OnlineResult(Reply):
+    experiment: str | None = Field(description="When it started. Null for traffic outside any experiment.")
+    version: str = Field(description="Or `popular`.")
+    placement: str | None
+    replies: int
+    clicked: int = Field(description="Replies whose `recommendation_id` came back with a click.")
+    converted: int = Field(description="Replies whose clicked item the session then bought.")
+    click_through: Rate
+    conversion: Rate
+
+
+class Shop(Reply):
+    items: int = Field(description="On sale.", examples=[412])
+    has_prices: bool
+    categories: list[str] = Field(description="The largest ones, largest first.", examples=[["skirts"]])
+    tags: list[str] = Field(description="The commonest ones, commonest first.")
+
+
+class ToleranceOnShelf(Tolerance):
+    prices: list[float] = Field(description="Prices of the category's items, from the lowest to the highest.")
+
+
+class TitledContext(Context):
+    titles: list[list[str]] = Field(description="As `elements`, with titles where there are any.")
+
+
+class Insights(Reply):
+    trail: list[str] = Field(
+        description="The clicks that the network reads, oldest first.", examples=[["A13"]]
+    )
+    intent: list[Intent]
+    price_tolerance: list[ToleranceOnShelf]
+    contexts: list[TitledContext]
+
+
+class RouteTraffic(Reply):
+    route: str = Field(examples=["click"])
+    requests: int
+    refused: int = Field(description="With a 4xx status.")
+    failed: int = Field(description="With a 5xx status.")
+    mean_ms: float
+    p50_ms: float | None = Field(description="A histogram bucket's upper bound; null beyond the last.")
+    p99_ms: float | None = Field(description="Likewise.")
+
+
+class Traffic(Reply):
+    routes: list[RouteTraffic]
+    fallbacks: int = Field(description="Replies of popular items.")
+    unknown_item_clicks: int
+    store_errors: int
+
+
+class MinedPattern(Reply):
+    id: int
+    titles: list[list[str]] = Field(
+        description="One list for each click or order.", examples=[[["Tent"], ["Stove"]]]
+    )
+    sequences: int = Field(description="How many contain it.")
+
+
+class Community(Reply):
+    id: int | None = Field(description="Null for the patterns outside any community.")
+    patterns: list[MinedPattern]
+
+
+class MinedContexts(Reply):
+    patterns: int = Field(description="All that the model holds.")
+    sequences: int = Field(description="Customers and anonymous sessions that they were mined from.")
+    communities: list[Community]

@@ -1,4 +1,4 @@
-// Chooses what the page shows: the storefront, the operator's view, or the question for the key.
+// Chooses what the page shows: the storefront, the operator's view, or the sign-in form.
 
 import { ApiError, call, callShop, forgetKey, hasKey, newestOnly } from "./api.js";
 import { button, fill } from "./dom.js";

@@ -168,10 +168,12 @@ def test_the_types_keep_up_with_the_schema(service):
     schemas = service.shopper.get("/openapi.json").json()["components"]["schemas"]
     fields = {name: set(schema.get("properties", ())) for name, schema in schemas.items()}
     for name, model in inspect.getmembers(replies, lambda each: each in BaseModel.__subclasses__()):
-        assert set(model.model_fields) == fields[name], name
+        declared = set(model.model_fields)
+        keeps_unknown_fields = model.model_config.get("extra") == "allow"
+        assert declared <= fields[name] if keeps_unknown_fields else declared == fields[name], name
     assert {"items", *inputs.Options.__annotations__} == fields["RecommendationsRequest"]
     assert set(inputs.Event.__annotations__) == fields["Event"]
-    assert set(inputs.ItemEdit.__annotations__) == fields["ItemEdit"]
+    assert set(inputs.ItemEdit.__annotations__) <= fields["ItemEdit"]
     for name, call in inspect.getmembers(calls, inspect.isfunction):
         if call.__module__ == calls.__name__ and not name.startswith("_"):
             assert getattr(Client, name).__doc__ == getattr(AsyncClient, name).__doc__ == call.__doc__

@@ -1,6 +1,7 @@
 """What real clients put on the wire: offers to upgrade, preflights, and uploads that stall."""
 
 import json
+import secrets
 import select
 import shutil
 import socket
@@ -10,6 +11,8 @@ from http.client import HTTPResponse
 
 import pytest
 
+from pasbr.service.api.connections import BoundedProtocol
+from pasbr.service.server import Supervisor
 from support.processes import Service
 
 SHOP = "https://shop.example"
@@ -38,6 +41,26 @@ def service(demo_home, tmp_path_factory):
     with Service(home, cors_origins=SHOP) as running:
         yield running
     assert '"level":"error"' not in running.log.read_text()
+
+
+@pytest.fixture
+def session():
+    return secrets.token_hex(8)
+
+
+@pytest.mark.parametrize(
+    ("subclass", "names"),
+    [
+        (
+            BoundedProtocol,
+            "_should_upgrade _unset_keepalive_if_required on_response_complete send_400_response",
+        ),
+        (Supervisor, "init_processes keep_subprocess_alive"),
+    ],
+)
+def test_uvicorn_still_has_the_internals_that_we_use(subclass, names):
+    """An override of a method that uvicorn has renamed would silently never run."""
+    assert set(names.split()) <= set(dir(subclass.__base__))
 
 
 def connect(service):

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pasbr.common import memory
+from pasbr.common.cache import BoundedCache
 from pasbr.service.api.app import create_app
 from pasbr.service.settings import ServiceSettings
 
@@ -143,7 +143,7 @@ def test_large_requests_wait_only_up_to_a_bound_and_small_ones_still_pass(runnin
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 3000))))
 def test_a_cache_holds_its_bound_or_one_entry(entries):
-    cache = memory.BoundedCache(2000)
+    cache = BoundedCache(2000)
     for key, size in entries:
         cache.put(key, size, size)
         assert cache[key] == size and (sum(cache.values()) <= 2000 or len(cache) == 1)

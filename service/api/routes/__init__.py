@@ -1,1 +1,1 @@
-"""The HTTP routes, one module for each audience."""
+"""The HTTP routes, one module for each subject."""

@@ -9,15 +9,15 @@ from fastapi import Query
 from ....data.catalogue import Catalogue
 from ....data.edits import ID
 from ....data.items import LISTED, MAX_ITEMS
-from ...catalogue.search import matching
 from ...errors import InvalidRequestError, NotFoundError
-from ...responses import JsonReply
 from ...schemas.replies import Deleted, Item, Items, ItemsReceipt
 from ...schemas.requests import ItemSearch, ItemsRequest
+from ...storefront import matching
 from ...worker import Worker
-from .base import CurrentWorker, ItemPath, admin_router
+from ..messages import JsonReply
+from ..routing import AdminRoute, CurrentWorker, ItemPath, router_of
 
-router = admin_router()
+router = router_of(AdminRoute)
 
 
 async def _current_catalogue(worker: Worker) -> Catalogue:

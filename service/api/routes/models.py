@@ -6,25 +6,24 @@ from contextlib import contextmanager
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_process
-from fastapi import Query
+from fastapi import Query, Response
+from fastapi.responses import FileResponse, HTMLResponse
 
 from ....common.errors import PasbrError
 from ....common.objects.errors import StorageUnavailableError
 from ....home.listing import list_versions
 from ....home.remote import open_home
-from ...errors import NotFoundError, ServiceError, StoreUnavailableError
-from ...responses import JsonReply
-from ...schemas.models import LiveVersion, ModelVersion, OnlineResult
+from ....model.bundle import REPORT_FILE
+from ...errors import ConflictError, NotFoundError, ServiceError, StoreUnavailableError
+from ...schemas.replies import LiveVersion, MinedContexts, ModelVersion, OnlineResult
 from ...settings import ServiceSettings
-from .base import CurrentWorker, admin_router
+from ...storefront import Storefront
+from ..messages import JsonReply
+from ..routing import AdminRoute, CurrentWorker, router_of
 
-router = admin_router()
+router = router_of(AdminRoute)
 
 _one_at_a_time = CapacityLimiter(1)
-
-
-class ConflictError(ServiceError):
-    status, code = 409, "conflict"
 
 
 @contextmanager
@@ -38,7 +37,7 @@ def _refused_as(kind: type[ServiceError]) -> Iterator[None]:
 
 
 def _make_live(settings: ServiceSettings, version: str | None) -> str | None:
-    """A version, or else the predecessor. None if there is no such version."""
+    """Promote a version, or with None roll back. Returns None if there is no such version."""
     home = open_home(settings.home, settings.storage)
     if version is None:
         return home.roll_back()
@@ -94,3 +93,18 @@ async def model_results(
     with _refused_as(StoreUnavailableError):
         # In a process of its own, so that shoppers do not wait for it.
         return JsonReply(await to_process.run_sync(_results, worker.settings, days, limiter=_one_at_a_time))
+
+
+@router.get("/contexts", response_model=MinedContexts)
+async def mined_contexts(worker: CurrentWorker) -> JsonReply:
+    """The live model's heaviest patterns, by community. `pasbr contexts` lists more."""
+    return JsonReply(await Storefront.whole(worker.recommender).heaviest_contexts())
+
+
+@router.get("/models/{version}/report", response_class=HTMLResponse)
+async def model_report(worker: CurrentWorker, version: str) -> Response:
+    """A version's training report, as one HTML file."""
+    path = worker.home.models / version / REPORT_FILE
+    if version not in worker.home.versions() or not path.is_file():
+        raise NotFoundError("There is no report of such a model version. GET /models lists the versions.")
+    return FileResponse(path, headers={"Cache-Control": "no-store", "Content-Security-Policy": "sandbox"})

@@ -3,15 +3,15 @@
 import asyncio
 
 from ....data.events import parse_session
-from ...responses import JsonReply
 from ...schemas.replies import EventsReceipt, Session
 from ...schemas.requests import EventsRequest
 from ...stores.clicks import NewClick
-from .base import CurrentWorker, SessionPath, admin_router
+from ..messages import JsonReply
+from ..routing import AdminRoute, CurrentWorker, SessionPath, router_of
 
-router = admin_router()
+router = router_of(AdminRoute)
 
-# Shoppers' clicks get their turn between these.
+# Other requests are served between these.
 EVENTS_AT_ONCE = 200
 
 

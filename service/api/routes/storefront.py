@@ -8,13 +8,12 @@ from pydantic import Field
 
 from ....data.items import Text
 from ....model.ranking.request import Names, Strict
-from ...catalogue.storefront import Storefront
 from ...errors import NotFoundError
-from ...responses import JsonReply
-from ...schemas.page import Insights, Shop
-from ...schemas.replies import Items
+from ...schemas.replies import Insights, Items, Shop
 from ...schemas.requests import ItemSearch
-from .base import CurrentWorker, admin_router, shopper_router
+from ...storefront import Storefront
+from ..messages import JsonReply
+from ..routing import AdminRoute, CurrentWorker, ShopperRoute, router_of
 
 
 class StorefrontSearch(ItemSearch):
@@ -67,6 +66,6 @@ def _add_routes(
         return JsonReply(storefront.insights(body.items))
 
 
-router, demo_router = admin_router(), shopper_router()
+router, demo_router = router_of(AdminRoute), router_of(ShopperRoute)
 _add_routes(router, "storefront", _whole_shop, "For the page at `/`.")
 _add_routes(demo_router, "demo", _demo_shop, "Synthetic items only, and 404 unless a demo model is live.")

@@ -1,4 +1,4 @@
-// The shelves: search, categories, and a grid of products.
+// The catalogue: search, categories, and a grid of products.
 
 import { callShop, newestOnly } from "../api.js";
 import { button, fill, h, note } from "../dom.js";

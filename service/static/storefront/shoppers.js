@@ -12,24 +12,24 @@ const SHELF_SIZE = 200;
 const PAUSE_MS = 900;
 
 /** The category's popular products that have a price, the most popular first. */
-async function pricedShelf(category) {
+async function pricedProducts(category) {
   const { items } = await callShop("items", { query: { limit: SHELF_SIZE, ...(category && { category }) } });
   return items.filter((item) => item.price != null);
 }
 
 /** The chosen category, or else the first in which prices differ. */
-async function findShelf(shop, chosen) {
+async function findCategory(shop, chosen) {
   for (const category of [...(chosen ? [chosen] : shop.categories.slice(0, 10)), ""]) {
-    const shelf = await pricedShelf(category);
-    if (new Set(shelf.map((item) => item.price)).size > 1) return { category, shelf };
+    const products = await pricedProducts(category);
+    if (new Set(products.map((item) => item.price)).size > 1) return { category, products };
   }
   return {};
 }
 
 /** The most popular products of the cheapest quarter, or with a `direction` of -1 of the dearest. */
-function route(shelf, direction) {
-  const quarter = shelf.toSorted((a, b) => direction * (a.price - b.price)).slice(0, Math.ceil(shelf.length / 4));
-  return shelf.filter((item) => quarter.includes(item)).slice(0, CLICKS);
+function route(products, direction) {
+  const quarter = products.toSorted((a, b) => direction * (a.price - b.price)).slice(0, Math.ceil(products.length / 4));
+  return products.filter((item) => quarter.includes(item)).slice(0, CLICKS);
 }
 
 function shopper(name, path, category, shop) {
@@ -72,12 +72,12 @@ export async function playShoppers(shop, chosen) {
   const stage = h("div", { class: "stage" });
   const status = h("p", { class: "note", role: "status" });
   const dialog = openDialog("shoppers", "Same shelf, two budgets", status, stage);
-  const { category, shelf } = await findShelf(shop, chosen);
-  if (!shelf) return fill(stage, note("The popular products all cost the same, so there is nothing to compare."));
+  const { category, products } = await findCategory(shop, chosen);
+  if (!products) return fill(stage, note("The popular products all cost the same, so there is nothing to compare."));
 
   const shoppers = [
-    shopper("Thrifty", route(shelf, 1), category, shop),
-    shopper("Lavish", route(shelf, -1), category, shop),
+    shopper("Thrifty", route(products, 1), category, shop),
+    shopper("Lavish", route(products, -1), category, shop),
   ];
   fill(
     stage,

@@ -27,7 +27,7 @@ export function toleranceBar(tolerance, clicks, shop) {
       "svg",
       { role: "img", "aria-label": label },
       svg("title", {}, label),
-      svg("rect", { class: "shelf", y: 4, width: "100%", height: 18, rx: 5 }),
+      svg("rect", { class: "track", y: 4, width: "100%", height: 18, rx: 5 }),
       svg("rect", { class: "band", x: x(from), y: 4, width: `${96 * (share(to) - share(from))}%`, height: 18, rx: 3 }),
       prices.map((amount) => mark("item", amount, 9, 17)),
       mark("best", price, 1, 25),

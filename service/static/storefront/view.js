@@ -15,9 +15,9 @@ export function storefrontView(shop) {
   const restart = () => visit.restart(settings.options()).then(show);
 
   const settings = controls(shop, refresh);
-  const shelves = catalogue(shop, click);
+  const browser = catalogue(shop, click);
   const suggested = recommendations(shop, settings.element, click);
-  const parts = [shelves, suggested, insights(shop)];
+  const parts = [browser, suggested, insights(shop)];
   const show = (state) => parts.forEach((part) => part.show(state));
   refresh();
 
@@ -26,7 +26,7 @@ export function storefrontView(shop) {
     {},
     h("div", {}, h("h1", {}, "Click a product, and see what comes next"), h("p", {}, promise(shop))),
     shop.has_prices &&
-      button("Play a thrifty and a lavish shopper", () => playShoppers(shop, shelves.category()), { class: "primary" }),
+      button("Play a thrifty and a lavish shopper", () => playShoppers(shop, browser.category()), { class: "primary" }),
     button("New session", restart),
     button("Skip to the recommendations", suggested.focus, { class: "skip" }),
   );

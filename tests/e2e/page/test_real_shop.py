@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from pasbr.data.edits import Edits
 from pasbr.home.registry import Home
-from pasbr.model.bundle import REPORT_FILE, Bundle, Verdict, write_items
+from pasbr.model.bundle import ITEMS_FILE, REPORT_FILE, Bundle, Verdict
 from support.processes import ADMIN_KEY, eventually, ids
 from support.versions import copy_version
 
@@ -19,7 +20,7 @@ REPORT = (
 
 def editable_copy(bundle, folder, items):
     shutil.copytree(bundle.path, folder)
-    write_items(folder, items, bundle.id_embeddings(), bundle.popularity(), bundle.neighbours())
+    Edits.of_table(items).save(folder / ITEMS_FILE)
     return Bundle(folder, bundle.manifest)
 
 
@@ -28,7 +29,7 @@ def versions(service, tmp_path_factory):
     """The demo's, and that of a real shop which has nothing but item ids and which failed the gate."""
     home = Home(service.home)
     demo = home.open()
-    items = replace(demo.items, fields={}, file_fields=())
+    items = replace(demo.items, fields={}, file_fields=(), times=None)
     bare = editable_copy(demo, tmp_path_factory.mktemp("bare") / "bundle", items)
     (bare.path / REPORT_FILE).write_text(REPORT)
     gate = Verdict(passed=False, reasons=["It is <i>worse</i>."])

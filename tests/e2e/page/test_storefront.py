@@ -25,7 +25,7 @@ def open_shop(page, service):
     return urlsplit(asked.value.url).path.split("/")[2]
 
 
-def shelf(service, **params):
+def on_sale(service, **params):
     return service.shopper.get("/demo/items", params={"limit": 12} | params).json()
 
 
@@ -36,8 +36,8 @@ def expect_ranking(page, service, session, **options):
 def test_clicks_move_the_recommendations_and_the_drawings(page, service):
     session = open_shop(page, service)
     page.get_by_role("button", name="camping", exact=True).click()
-    eventually(lambda: shown(page, ".catalogue") == ids(shelf(service, category="camping")))
-    first, second = shelf(service, category="camping")["items"][:2]
+    eventually(lambda: shown(page, ".catalogue") == ids(on_sale(service, category="camping")))
+    first, second = on_sale(service, category="camping")["items"][:2]
     for place in (0, 1, 0):
         page.locator(".catalogue .face").nth(place).click()
 
@@ -50,7 +50,7 @@ def test_clicks_move_the_recommendations_and_the_drawings(page, service):
     strongest = service.recommend(session, explain=True)["items"][0]["because"][0]["item_id"]
     title = {each["item_id"]: each["title"] for each in (first, second)}[strongest]
     expect(page.locator(".because").first).to_contain_text(f"Because of {title}")
-    prices = [item["price"] for item in shelf(service, category="camping", limit=500)["items"]]
+    prices = [item["price"] for item in on_sale(service, category="camping", limit=500)["items"]]
     (tolerance,) = stored["price_tolerance"]
     expect(page.locator(".tolerance figcaption")).to_have_text(f"campingaround {tolerance['price']:.2f}")
     expect(page.locator(".tolerance .ends span")).to_have_text([f"{min(prices):.2f}", f"{max(prices):.2f}"])
@@ -146,8 +146,8 @@ def test_the_api_documentation_needs_no_other_site(page, service):
 
 def test_the_open_routes_show_nothing_of_a_real_catalogue_or_of_other_visitors(service):
     total, (taken, withdrawn, repriced) = (
-        shelf(service)["total"],
-        ids(shelf(service, category="garden", limit=3)),
+        on_sale(service)["total"],
+        ids(on_sale(service, category="garden", limit=3)),
     )
     service.edit(
         {"item_id": "secret-1", "title": "Secret", "category": "secret", "price": 7, "tags": ["secret"]},
@@ -162,8 +162,8 @@ def test_the_open_routes_show_nothing_of_a_real_catalogue_or_of_other_visitors(s
     assert insights.json()["trail"] == [repriced]
     for reply in (insights, service.shopper.get("/demo/shop"), service.shopper.get("/demo/items?limit=9999")):
         assert reply.is_success and "secret" not in reply.text.lower() and withdrawn not in reply.text
-    assert shelf(service)["total"] == total - 2 and shelf(service, q="secret")["total"] == 0
-    assert shelf(service, q=repriced)["items"][0]["price"] == 12.5
+    assert on_sale(service)["total"] == total - 2 and on_sale(service, q="secret")["total"] == 0
+    assert on_sale(service, q=repriced)["items"][0]["price"] == 12.5
     assert (
         service.shopper.post("/demo/insights", json={"items": [], "session_id": "visitor"}).status_code == 422
     )

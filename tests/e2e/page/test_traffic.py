@@ -1,6 +1,6 @@
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 
-from pasbr.service.observability.traffic import summarize
+from pasbr.service.metrics import summarize
 
 
 def test_statuses_are_added_up_and_percentiles_are_bucket_bounds():

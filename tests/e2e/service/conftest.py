@@ -21,7 +21,7 @@ def session():
 
 
 @pytest.fixture(scope="session")
-def shelves(demo_home):
+def by_category(demo_home):
     """Each category's item ids, from the cheapest to the dearest."""
     with (demo_home / "shop" / "items.csv").open(encoding="utf-8") as file:
         items = sorted(csv.DictReader(file), key=lambda item: float(item["price"]))

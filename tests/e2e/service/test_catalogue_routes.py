@@ -3,15 +3,14 @@ import io
 from dataclasses import replace
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 
-from pasbr.common.errors import PasbrError
-from pasbr.data.catalogue import LiveCatalogue
+from pasbr.data.catalogue import Catalogue
+from pasbr.data.edits import Edits
 from pasbr.home.registry import Home
-from pasbr.model.engines import open_engine
-from pasbr.service.catalogue.feed import CatalogueClient
 from pasbr.service.schemas.replies import Items
-from support.processes import eventually, ids, pasbr
+from support.processes import eventually, free_port, ids, pasbr
 
 
 def on_every_worker(service, check):
@@ -24,8 +23,8 @@ def on_every_worker(service, check):
     eventually(lambda: all(on_a_new_connection() for _ in range(12)))
 
 
-def test_an_unavailable_item_appears_on_no_route_and_no_worker(service, session, shelves):
-    first, second = shelves["fitness"][:2]
+def test_an_unavailable_item_appears_on_no_route_and_no_worker(service, session, by_category):
+    first, second = by_category["fitness"][:2]
     service.click(session, first)
     target = ids(service.recommend(session))[0]
     routes = [
@@ -46,12 +45,12 @@ def test_an_unavailable_item_appears_on_no_route_and_no_worker(service, session,
     on_every_worker(service, lambda client: not any(showing(client)))
 
 
-def test_tripling_a_price_lowers_its_rank_for_a_thrifty_session(service, session, shelves):
-    shelf = shelves["camping"]
-    service.click(session, *shelf[:3])
+def test_tripling_a_price_lowers_its_rank_for_a_thrifty_session(service, session, by_category):
+    by_price = by_category["camping"]
+    service.click(session, *by_price[:3])
 
     def ranking():
-        return ids(service.shopper.post(f"/sessions/{session}/rank", json={"items": shelf[3:]}).json())
+        return ids(service.shopper.post(f"/sessions/{session}/rank", json={"items": by_price[3:]}).json())
 
     best = ranking()[0]
     service.edit({"item_id": best, "price": 3 * service.admin.get(f"/items/{best}").json()["price"]})
@@ -59,11 +58,11 @@ def test_tripling_a_price_lowers_its_rank_for_a_thrifty_session(service, session
 
 
 @pytest.mark.parametrize("item_id", ["a/b", "x/similar", "a b", "é", "007", "50%2F"])
-def test_a_new_item_is_recommended_and_counts_as_a_click(service, session, shelves, item_id):
+def test_a_new_item_is_recommended_and_counts_as_a_click(service, session, by_category, item_id):
     path = f"/items/{quote(item_id, safe='')}"
     assert service.edit({"item_id": item_id, "category": "audio", "price": 60}) == {"added": 1, "updated": 0}
     assert service.admin.get(path).json()["item_id"] == item_id
-    service.click(session, shelves["audio"][12])
+    service.click(session, by_category["audio"][12])
     on_every_worker(
         service, lambda c: item_id in ids(c.get(f"/sessions/{session}/recommendations?k=50").json())
     )
@@ -92,8 +91,8 @@ def test_blank_search_fields_leave_the_catalogue_whole(service):
     assert service.admin.get("/items?q=&category=").json() == service.admin.get("/items").json()
 
 
-def test_an_edit_changes_the_fields_given_and_a_bad_batch_changes_nothing(service, shelves):
-    item_id = shelves["tools"][0]
+def test_an_edit_changes_the_fields_given_and_a_bad_batch_changes_nothing(service, by_category):
+    item_id = by_category["tools"][0]
     before = service.admin.get(f"/items/{item_id}").json()
     refused = service.admin.patch(
         "/items", json={"items": [{"item_id": item_id, "price": 1}, {"item_id": "x", "price": -1}]}
@@ -112,24 +111,22 @@ def test_an_edit_changes_the_fields_given_and_a_bad_batch_changes_nothing(servic
 
 
 def test_the_newer_of_an_edit_and_the_items_file_wins(demo_home):
-    bundle = Home(demo_home).open()
-    bundle.items = replace(bundle.items, file_time=100.0)
-    catalogue = LiveCatalogue(bundle, open_engine(bundle, "cpu", "onnx"))
-    older, newer = catalogue.ids[:2]
-    from_file = catalogue.record(0)
-    edit = {"price": 1.5, "available": False}  # the file has no `available` column
-    catalogue.apply(
-        {older: {f: (v, 99.0) for f, v in edit.items()}, newer: {f: (v, 101.0) for f, v in edit.items()}}
-    )
-    assert catalogue.record(0) == from_file | {"available": False}
-    assert catalogue.record(1)["price"] == 1.5
+    table = Home(demo_home).open().items
+    assert "available" not in table.fields
+    written = replace(table, file_fields=tuple(table.fields), file_time=100.0, times=None)
+    catalogue, rows = Catalogue(Edits.of_table(written)), np.arange(2)
+    from_file = catalogue.records(rows)
+    edit = {"price": 1.5, "available": False}
+    times = dict(zip(table.ids, (99.0, 101.0), strict=False))
+    catalogue.apply(Edits.of({item: {f: (v, time) for f, v in edit.items()} for item, time in times.items()}))
+    assert catalogue.records(rows) == [from_file[0] | {"available": False}, from_file[1] | edit]
 
 
 def test_only_an_edit_that_adds_an_item_brings_it_into_a_model_that_lacks_it(demo_home):
-    bundle = Home(demo_home).open()
-    catalogue = LiveCatalogue(bundle, open_engine(bundle, "cpu", "onnx"))
-    catalogue.apply({"repriced": {"price": (1, 0.0)}, "added": {"price": (1, 0.0), "listed": (True, 0.0)}})
-    assert (catalogue.is_listed("repriced"), catalogue.is_listed("added")) == (False, True)
+    catalogue = Catalogue(Home(demo_home).open().packed_items)
+    price = {"price": (1, 2.0)}
+    catalogue.apply(Edits.of({"repriced": price, "added": price | {"listed": (True, 2.0)}}))
+    assert catalogue.listed[catalogue.rows(["repriced", "added"])].tolist() == [False, True]
 
 
 def test_a_feed_replaces_the_catalogue_unless_it_looks_cut_off(service, tmp_path):
@@ -166,6 +163,11 @@ def test_a_feed_replaces_the_catalogue_unless_it_looks_cut_off(service, tmp_path
     items("import", feed(rows), "--force")
 
 
-def test_a_key_beyond_ascii_reaches_the_service(service):
-    with pytest.raises(PasbrError, match="401"):
-        list(CatalogueClient(service.url, "clé").items())
+def test_a_feed_command_names_a_wrong_key_or_url(service):
+    for url, cause in [
+        (service.url, "answered 401"),  # so a key beyond ASCII reaches the service
+        (f"http://127.0.0.1:{free_port()}", "See --url"),
+        ("http://127.0.0.1:port", "See --url"),
+    ]:
+        refused = pasbr("items", "export", "--url", url, admin_key="clé", check=False)
+        assert refused.returncode == 1 and cause in refused.stderr

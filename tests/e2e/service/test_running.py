@@ -13,9 +13,9 @@ from pasbr.model.bundle import MANIFEST_FILE, seal
 from support.processes import Service, eventually, ids, pasbr
 
 
-def test_sessions_and_edits_survive_a_kill_and_a_model_swap(home, store, shelves):
+def test_sessions_and_edits_survive_a_kill_and_a_model_swap(home, store, by_category):
     service = Service(home, **store).start()
-    service.click("s", *shelves["camping"][:3])
+    service.click("s", *by_category["camping"][:3])
     service.edit(
         {"item_id": ids(service.recommend("s"))[0], "available": False}, {"item_id": "new", "price": 1}
     )
@@ -34,7 +34,7 @@ def test_sessions_and_edits_survive_a_kill_and_a_model_swap(home, store, shelves
         assert service.recommend("s", k=500)["items"] == before["items"]
 
 
-def test_keys_cors_and_the_torch_engine(home, shelves):
+def test_keys_cors_and_the_torch_engine(home, by_category):
     shop = "https://shop.example"
     with Service(
         home, admin_key=None, api_key="shopper-secret", cors_origins=shop, engine="torch"
@@ -63,7 +63,7 @@ def test_keys_cors_and_the_torch_engine(home, shelves):
 
         beacon = client.post(
             "/sessions/private-id/click?key=shopper-secret&k=3",
-            json={"item_id": shelves["audio"][0]},
+            json={"item_id": by_category["audio"][0]},
             headers={"Origin": shop},
         )
         assert beacon.json()["recommendations"]["strategy"] == "pasbr"

@@ -13,9 +13,9 @@ def stateless(service, items, **options):
     return service.shopper.post("/recommendations", json={"items": items, **options}).json()
 
 
-def test_a_click_is_acknowledged_and_shapes_the_next_reply(service, session, shelves):
+def test_a_click_is_acknowledged_and_shapes_the_next_reply(service, session, by_category):
     assert service.recommend(session)["strategy"] == "popular"
-    receipt = service.click(session, *shelves["camping"][:2])
+    receipt = service.click(session, *by_category["camping"][:2])
     assert receipt == {"session_id": session, "length": 2, "known_item": True, "duplicate": False}
     response = service.shopper.get(f"/sessions/{session}/recommendations")
     assert response.headers["cache-control"] == "no-store"
@@ -29,8 +29,8 @@ def test_a_click_is_acknowledged_and_shapes_the_next_reply(service, session, she
     assert reply.items[0].category == "camping" and reply.items[0].title
 
 
-def test_every_route_gives_the_same_answer(service, session, shelves):
-    clicked = shelves["audio"][3:6]
+def test_every_route_gives_the_same_reply(service, session, by_category):
+    clicked = by_category["audio"][3:6]
     service.click(session, *clicked[:2])
     options = {"k": 7, "max_price": 90, "exclude_tag": ["sugar"], "max_per_category": 4}
     response = service.shopper.post(
@@ -46,9 +46,12 @@ def test_every_route_gives_the_same_answer(service, session, shelves):
     assert ids(similar) == ids(stateless(service, clicked[:1], **options))
 
 
-def test_concurrent_sessions_each_get_their_own_reply(service, shelves):
+def test_concurrent_sessions_each_get_their_own_reply(service, by_category):
     def visit(number):
-        session, clicked = f"busy-{number}", list(shelves.values())[number % len(shelves)][number % 7 :][:3]
+        session, clicked = (
+            f"busy-{number}",
+            list(by_category.values())[number % len(by_category)][number % 7 :][:3],
+        )
         service.click(session, *clicked)
         assert service.shopper.get(f"/sessions/{session}/recommendations?k=0").status_code == 422
         return session, clicked, service.recommend(session, k=5)
@@ -58,9 +61,9 @@ def test_concurrent_sessions_each_get_their_own_reply(service, shelves):
             assert (reply["session_id"], ids(reply)) == (session, ids(stateless(service, clicked, k=5)))
 
 
-def test_exclude_seen(service, session, shelves):
+def test_exclude_seen(service, session, by_category):
     ungrouped = [
-        item for item in shelves["snacks"] if not service.admin.get(f"/items/{item}").json()["group"]
+        item for item in by_category["snacks"] if not service.admin.get(f"/items/{item}").json()["group"]
     ]
     viewed, in_cart, put_back, bought, last = ungrouped[:5]
     service.click(session, viewed)
@@ -95,22 +98,22 @@ def test_a_beacon_and_a_form_post_are_read_as_json_and_counted_once(service, ses
         }
 
 
-def test_many_events_at_once_then_a_fresh_start(service, session, shelves):
-    events = [{"session_id": session, "item_id": item, "event_id": item} for item in shelves["tools"][:3]]
+def test_many_events_at_once_then_a_fresh_start(service, session, by_category):
+    events = [{"session_id": session, "item_id": item, "event_id": item} for item in by_category["tools"][:3]]
     assert service.admin.post("/events", json={"events": [*events, {"item_id": "x"}]}).status_code == 422
     assert service.admin.post("/events", json={"events": events * 2}).json() == {
         "accepted": 3,
         "duplicates": 3,
     }
     described = service.admin.get(f"/sessions/{session}").json()
-    assert [click["item_id"] for click in described["clicks"]] == shelves["tools"][:3]
+    assert [click["item_id"] for click in described["clicks"]] == by_category["tools"][:3]
     assert service.shopper.delete(f"/sessions/{session}").status_code == 200
     assert service.click(session, "x")["length"] == 1
 
 
-def test_rank_returns_every_item_that_passes_with_unknown_ones_last(service, session, shelves):
-    service.click(session, *shelves["camping"][:2])
-    offered = ["stranger", *shelves["camping"], shelves["audio"][0], "stranger"]
+def test_rank_returns_every_item_that_passes_with_unknown_ones_last(service, session, by_category):
+    service.click(session, *by_category["camping"][:2])
+    offered = ["stranger", *by_category["camping"], by_category["audio"][0], "stranger"]
 
     def rank(**options):
         return service.shopper.post(f"/sessions/{session}/rank", json={"items": offered, **options}).json()
@@ -121,11 +124,11 @@ def test_rank_returns_every_item_that_passes_with_unknown_ones_last(service, ses
     assert list(scores.values()) == sorted(scores.values(), reverse=True)
     for item in service.recommend(session, category="camping")["items"]:
         assert scores[item["item_id"]] == pytest.approx(item["score"], abs=1e-3)
-    assert ids(rank(category=["audio"])) == shelves["audio"][:1]
+    assert ids(rank(category=["audio"])) == by_category["audio"][:1]
 
 
-def test_reasons_name_the_click_of_the_same_kind(service, session, shelves):
-    clicks = {"camping": shelves["camping"][5], "audio": shelves["audio"][5]}
+def test_reasons_name_the_click_of_the_same_kind(service, session, by_category):
+    clicks = {"camping": by_category["camping"][5], "audio": by_category["audio"][5]}
     service.click(session, *clicks.values())
     for category, clicked in clicks.items():
         items = service.recommend(session, category=category, explain=True, k=5)["items"]
@@ -133,41 +136,42 @@ def test_reasons_name_the_click_of_the_same_kind(service, session, shelves):
         assert sum(reason["weight"] for reason in items[0]["because"]) == pytest.approx(1, abs=0.01)
 
 
-def test_what_the_shopper_saw_informs_that_session_alone(service, session, shelves):
+def test_what_the_shopper_saw_informs_that_session_alone(service, session, by_category):
     service.click(session, "not-in-the-catalogue")
     assert service.recommend(session)["strategy"] == "popular"
     service.click(session, "not-in-the-catalogue", category="audio", price=20)
     reply = service.recommend(session, k=3)
     assert (reply["strategy"], reply["items"][0]["category"]) == ("pasbr", "audio")
-    before = service.admin.get(f"/items/{shelves['tools'][0]}").json()
-    service.click(session, shelves["tools"][0], price=9999)
+    before = service.admin.get(f"/items/{by_category['tools'][0]}").json()
+    service.click(session, by_category["tools"][0], price=9999)
     tolerances = {
         each["category"]: each for each in service.admin.get(f"/sessions/{session}").json()["price_tolerance"]
     }
     assert tolerances["tools"]["price_rank"] > 0.8
-    assert service.admin.get(f"/items/{shelves['tools'][0]}").json() == before
+    assert service.admin.get(f"/items/{by_category['tools'][0]}").json() == before
     assert service.admin.get("/items/not-in-the-catalogue").status_code == 404
 
 
-def median_rank(service, session, shelf, category, **options):
+def median_rank(service, session, by_price, category, **options):
     top = ids(service.recommend(session, k=10, category=category, **options))
-    return median(shelf.index(item) / len(shelf) for item in top)
+    return median(by_price.index(item) / len(by_price) for item in top)
 
 
-def test_thrifty_and_lavish_shoppers_get_prices_far_apart(service, session, shelves):
-    for number, (category, shelf) in enumerate(shelves.items()):
+def test_thrifty_and_lavish_shoppers_get_prices_far_apart(service, session, by_category):
+    for number, (category, by_price) in enumerate(by_category.items()):
         thrifty, lavish = f"{session}-{number}-thrifty", f"{session}-{number}-lavish"
-        service.click(thrifty, *shelf[1:4])
-        service.click(lavish, *shelf[-4:-1])
+        service.click(thrifty, *by_price[1:4])
+        service.click(lavish, *by_price[-4:-1])
         assert (
-            median_rank(service, lavish, shelf, category) - median_rank(service, thrifty, shelf, category)
+            median_rank(service, lavish, by_price, category)
+            - median_rank(service, thrifty, by_price, category)
             >= 0.4
         )
 
 
-def test_one_visitor_is_thrifty_in_one_category_and_lavish_in_another(service, session, shelves):
-    service.click(session, *shelves["camping"][1:4], *shelves["audio"][-4:-1])
-    camping, audio = (median_rank(service, session, shelves[name], name) for name in ("camping", "audio"))
+def test_one_visitor_is_thrifty_in_one_category_and_lavish_in_another(service, session, by_category):
+    service.click(session, *by_category["camping"][1:4], *by_category["audio"][-4:-1])
+    camping, audio = (median_rank(service, session, by_category[name], name) for name in ("camping", "audio"))
     assert audio - camping >= 0.4
     described = Session.model_validate(service.admin.get(f"/sessions/{session}").json())
     assert described.intent[0].category == "audio"
@@ -180,8 +184,8 @@ def test_one_visitor_is_thrifty_in_one_category_and_lavish_in_another(service, s
     }
 
 
-def test_price_weight_scales_price_fit_and_nothing_else(service, session, shelves):
-    service.click(session, *shelves["camping"][1:4])
+def test_price_weight_scales_price_fit_and_nothing_else(service, session, by_category):
+    service.click(session, *by_category["camping"][1:4])
     off, usual, double = (
         {item["item_id"]: item for item in service.recommend(session, k=500, price_weight=weight)["items"]}
         for weight in (0, 1, 2)
@@ -248,7 +252,13 @@ CLICK = "/sessions/untouched/click"
         ("GET", "/sessions/a%2Fb/recommendations", None, 422, "session_id"),
         ("GET", f"/sessions/{'s' * 129}/recommendations", None, 422, "128"),
         ("GET", "/sessions/s/recommendations?min_price=nan", None, 422, "min_price"),
-        ("GET", "/sessions/s/recommendations?min_price=9&max_price=1", None, 422, "above max_price"),
+        (
+            "GET",
+            "/sessions/s/recommendations?min_price=9&max_price=1",
+            None,
+            422,
+            "query: min_price is above",
+        ),
         ("GET", "/sessions/s/recommendations?exclude_tags=sugar", None, 422, "exclude_tags"),
         ("GET", "/items/x/similar?exclude_tags=sugar", None, 422, "exclude_tags"),
         ("GET", "/items/%FF/similar", None, 422, "item_id"),
@@ -264,6 +274,11 @@ def test_bad_input_is_named_and_changes_nothing(service, method, target, body, s
     assert (response.status_code, set(response.json())) == (status, {"code", "detail"})
     assert cause in response.json()["detail"]
     assert service.admin.get("/sessions/untouched").json()["length"] == 0
+
+
+def test_head_on_a_fast_route_is_checked_as_get_is(service):
+    path = "/sessions/s/recommendations"
+    assert [service.shopper.head(path, params={"k": k}).status_code for k in (1, 0)] == [200, 422]
 
 
 def test_rank_takes_the_k_that_its_schema_gives_as_the_default(service, session):

@@ -14,8 +14,8 @@ SHORT, LONG = "123456789012345", "1234567890123456"
 
 
 @pytest.fixture(scope="module")
-def clicked(shelves):
-    return [*shelves["camping"][:4], *shelves["audio"][:2]]
+def clicked(by_category):
+    return [*by_category["camping"][:4], *by_category["audio"][:2]]
 
 
 @pytest.fixture(scope="module")
@@ -52,11 +52,11 @@ def read(service, session, headers, **options):
     [{}, {"strategy": "context"}, {"strategy": "popular"}, {"context": "month:3"}, {"category": "camping"}],
     ids=str,
 )
-def test_no_route_names_a_click_to_a_stranger(service, clicked, shelves, options):
+def test_no_route_names_a_click_to_a_stranger(service, clicked, by_category, options):
     session, asked = secrets.token_hex(4), {"k": 500, "explain": True, "exclude_seen": "none"} | options
     service.click(session, *clicked[:-1])
     post = service.shopper.post
-    offered = {"items": [*clicked, *shelves["camping"]]}
+    offered = {"items": [*clicked, *by_category["camping"]]}
     for response in (
         post(f"/sessions/{session}/click", params=asked, json={"item_id": clicked[-1]}, headers=FORWARDED),
         read(service, SHORT, FORWARDED, **options),

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from ...common.errors import PasbrError
+from ..common.errors import PasbrError
 
 
 def _describe(error: BaseException) -> dict[str, Any]:

@@ -1,30 +1,51 @@
-"""The catalogue as the page shows it: all of it to the operator, and the synthetic shop to a demo's visitor."""
+"""Searching and browsing the catalogue: all of it for the operator, the synthetic shop for a demo's visitor."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...data.catalogue import Catalogue
-from ...data.edits import ID
-from ...data.events import views
-from ...data.items import FIELDS, ItemTable
-from ...home.registry import Home
-from ...model.bundle import Bundle
-from ...model.contexts.outline import outline
-from ...model.ranking.insights import session_insights
-from ...model.ranking.signals.popularity import Popularity
-from ..recommender import Recommender
-from .search import matching
+from ..data.catalogue import Catalogue
+from ..data.edits import ID
+from ..data.events import views
+from ..data.items import FIELDS, ItemTable
+from ..home.registry import Home
+from ..model.bundle import Bundle
+from ..model.contexts.outline import outline
+from ..model.ranking.insights import session_insights
+from ..model.ranking.signals.popularity import Popularity
+from .recommender import Recommender
 
 MAX_LISTED_NAMES = 200
 MAX_PRICE_MARKS = 60
 COMMUNITIES, PATTERNS = 12, 3
 # An item with other values in these than the demo gave it may be a real shop's, under the same id.
 IDENTITY = [name for name, field in FIELDS.items() if field.kind not in ("price", "flag")]
+# A search yields to other requests between these. A thread would race with the edits that the event loop applies.
+ROWS_AT_ONCE = 1024
+
+
+async def matching(
+    catalogue: Catalogue, rows: np.ndarray, words: Iterable[str], fields: Sequence[str]
+) -> np.ndarray:
+    """Substring search, in any letter case: the rows that hold each word in one of these fields."""
+    wanted = {word.casefold() for word in words if word}
+    if not wanted:
+        return rows
+    is_match = np.ones(len(rows), bool)
+    for first in range(0, len(rows), ROWS_AT_ONCE):
+        part = slice(first, first + ROWS_AT_ONCE)
+        columns = [catalogue.values(field, rows[part]) for field in fields]
+        texts = ["\n".join(filter(None, values)).casefold() for values in zip(*columns, strict=True)]
+        for word in wanted:
+            is_match[part] &= [word in text for text in texts]
+            if not is_match[part].any():
+                break
+        await asyncio.sleep(0)
+    return rows[is_match]
 
 
 def _generated_items(live: Bundle, home: Home) -> ItemTable | None:
@@ -51,7 +72,7 @@ class Storefront:
 
     @classmethod
     def synthetic(cls, recommender: Recommender, home: Home) -> "Storefront | None":
-        """A shop may load its own catalogue while a demo model is still live. None of that is visible."""
+        """The demo's own items alone, since a shop may load its catalogue while a demo model is still live."""
         catalogue, items = recommender.catalogue, _generated_items(recommender.bundle, home)
         if items is None:
             return None
@@ -67,7 +88,7 @@ class Storefront:
         return self.recommender.catalogue
 
     def _rows(self, categories: Sequence[Any] = ()) -> np.ndarray:
-        """What is on sale. The catalogue may have grown since the mask was made."""
+        """The rows on sale. The catalogue may have grown since the mask was made."""
         mask = self.visible & self._catalogue.offered[: len(self.visible)]
         if categories:
             mask &= self._catalogue.categories.having_any(categories)[: len(mask)]
@@ -104,7 +125,7 @@ class Storefront:
         return prices[indices.round().astype(np.intp)].tolist()
 
     def insights(self, item_ids: Sequence[str]) -> dict[str, Any]:
-        """What the model makes of the caller's own clicks. No stored session is read."""
+        """Intent, price tolerance and contexts for the caller's own clicks. No stored session is read."""
         session = session_insights(self.recommender.pipeline, views(filter(self._shows, item_ids)))
         return {
             "trail": session["trail"],

@@ -1,1 +1,0 @@
-"""Dynamic batching of requests, with a circuit breaker on the store."""

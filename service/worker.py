@@ -19,8 +19,7 @@ from ..home.edits import Edit
 from ..home.registry import Home
 from ..home.releases import POPULAR
 from ..model.engines import Device, EngineName, choose_engine
-from .batching.batcher import Batcher
-from .batching.breaker import Breaker
+from .batching import Batcher, Breaker
 from .errors import StoreUnavailableError
 from .experiments.impressions import ImpressionCounter
 from .experiments.split import Split

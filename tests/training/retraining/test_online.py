@@ -13,7 +13,7 @@ from pasbr.home.registry import Home
 from pasbr.model.bundle import ENCODER_FILE
 from pasbr.service.experiments.impressions import BUCKETS, MAX_ARMS, OTHER_PLACEMENTS, ImpressionCounter
 from pasbr.service.experiments.rates import rate
-from pasbr.service.schemas.models import ModelVersion, OnlineResult
+from pasbr.service.schemas.replies import ModelVersion, OnlineResult
 from support.processes import Service, eventually, free_port, ids, pasbr
 from support.versions import copy_version
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
@@ -206,20 +207,15 @@ def test_the_service_ranks_as_the_evaluator_does(service, demo_home, tmp_path):
     with (tmp_path / "test.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("session_id", "item_id"), *rows])
     evaluated = json.loads(pasbr("evaluate", tmp_path / "test.csv", "--json", home=demo_home).stdout)
-    everything, ranks, started = ids(service.admin.get("/items?limit=1000").json()), [], set()
+    ranks, started = [], set()
     for session, item in rows:
         if session in started:
-            # Through /rank, which keeps every variant of a group, as evaluation does.
-            ranked = service.shopper.post(
-                f"/sessions/replay-{session}/rank", json={"items": everything}
-            ).json()
-            ranks.append(ids(ranked).index(item) + 1)
+            shown = ids(service.recommend(f"replay-{session}", k=20, exclude_seen="none"))
+            ranks.append(shown.index(item) + 1 if item in shown else math.inf)
         started.add(session)
         service.click(f"replay-{session}", item)
     assert evaluated["samples"] == len(ranks)
-    assert evaluated["mrr@20"] == pytest.approx(
-        100 * sum(1 / rank for rank in ranks if rank <= 20) / len(ranks), abs=0.1
-    )
+    assert evaluated["mrr@20"] == pytest.approx(100 * sum(1 / rank for rank in ranks) / len(ranks), abs=0.1)
 
 
 CLICK = "/sessions/untouched/click"

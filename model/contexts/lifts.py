@@ -1,4 +1,4 @@
-"""How much likelier a pattern or an item is in a segment, such as `Country:France`, than in the whole log."""
+"""Segment lift: how much likelier a pattern or an item is in a segment, such as `Country:France`, than overall."""
 
 from collections.abc import Iterable
 
@@ -9,8 +9,8 @@ from .matching import Evidence
 from .steps import items_of, lengths_of
 from .stored import Contexts
 
-# A segment's count is trusted half where this many occurrences would be expected. With fewer, a pattern's lift
-# backs off to that of its item, and an item's to 1.
+# Shrinkage: a pattern's lift is pulled towards that of its item, and an item's towards 1. The prior and the
+# segment's own count weigh the same where this many occurrences are expected.
 PRIOR_COUNT = 10.0
 MAX_FAVOURITES = 1_000
 CACHE_BYTES = 4 * 2**20
@@ -28,7 +28,7 @@ class Lifts:
         self._favourites = BoundedCache[tuple[int, ...], tuple[np.ndarray, np.ndarray]](CACHE_BYTES)
 
     def known(self, names: Iterable[str]) -> list[int]:
-        """The segments of these names, in any letter case. One that was too thin to keep is left out."""
+        """The segments of these names, in any letter case. One that was too small to keep is left out."""
         return sorted({self._numbers[name] for name in map(str.casefold, names) if name in self._numbers})
 
     def of_items(self, segment: int, items: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ class Lifts:
         return lifts
 
     def favourites(self, segments: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-        """The commonest items where these segments meet, best first, and their amounts."""
+        """The items with the highest count times lift in all these segments, best first, and those scores."""
         if segments not in self._favourites:
             items = np.flatnonzero(self._singles >= 0)
             lifts = [self.of_items(segment, items) for segment in segments]
@@ -49,6 +49,7 @@ class Lifts:
         return self._favourites[segments]
 
     def applied(self, segment: int, evidence: Evidence) -> Evidence:
+        """The evidence, multiplied by its lifts in this segment."""
         lifts, count = self.of_items(segment, evidence.items), len(evidence.patterns)
         lifts[:count] = self._of_patterns(segment, evidence.patterns, lifts[:count])
         return evidence._replace(amounts=evidence.amounts * lifts)
@@ -58,6 +59,6 @@ class Lifts:
         inside = slice(*table.offsets[segment : segment + 2])
         listed, counts = table.patterns[inside], np.zeros(len(patterns))
         if len(listed):
-            places = listed.searchsorted(patterns.astype(listed.dtype)).clip(max=len(listed) - 1)
-            counts = table.counts[inside][places] * (listed[places] == patterns)
+            indices = listed.searchsorted(patterns.astype(listed.dtype)).clip(max=len(listed) - 1)
+            counts = table.counts[inside][indices] * (listed[indices] == patterns)
         return (counts + PRIOR_COUNT * prior) / (table.totals[patterns] * table.shares[segment] + PRIOR_COUNT)

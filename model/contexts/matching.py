@@ -1,4 +1,4 @@
-"""A new visitor's clicks against the contexts: which beginnings they contain, and what those go on to."""
+"""Prefix matching: the patterns that a session's clicks contain, and the items that continue them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,16 +11,16 @@ from .steps import items_of, lengths_of
 from .stored import Contexts
 
 # Measured in elements, so in a shop of large orders many clicks make one.
-RECENT_ELEMENTS, FADE_PER_ELEMENT, MATCHES_PER_ELEMENT = 10, 0.4, 40
+RECENT_ELEMENTS, DECAY_PER_ELEMENT, MATCHES_PER_ELEMENT = 10, 0.4, 40
 MAX_CLICKS = 200
-# What a beginning counts for with each further item. It adds to its own beginnings, which have matched too.
-LONGER_SHARE = 0.4
+# A prefix's weight falls by this factor with each further item, since its own prefixes have matched too.
+LENGTH_DECAY = 0.4
 MAX_CONTINUATIONS = 200
-# What a community counts for beside the patterns, and a parent beside its child.
+# The weight of a community relative to the patterns, and of a parent relative to its child.
 COMMUNITY_SHARE, PARENT_SHARE = 0.1, 0.25
 COMMUNITIES_PER_ELEMENT = 3
 
-# Patterns that a session contains, each with how much it counts.
+# Patterns that a session contains, each with its weight.
 Matches = dict[int, float]
 
 
@@ -29,10 +29,10 @@ class Evidence(NamedTuple):
 
     items: np.ndarray
     amounts: np.ndarray
-    # The pattern that the item would complete and the beginning that matched. These two are shorter than the
+    # The pattern that the item would complete and the prefix that matched. These two are shorter than the
     # others, whose further entries come from communities.
     patterns: np.ndarray
-    beginnings: np.ndarray
+    prefixes: np.ndarray
 
     def ranking(self) -> tuple[np.ndarray, np.ndarray]:
         """The items, best first, and their scores."""
@@ -50,19 +50,19 @@ class Matcher:
         patterns, links, communities = contexts.patterns, contexts.continuations, contexts.communities
         size = contexts.element_size
         self.max_clicks = min(MAX_CLICKS, round(RECENT_ELEMENTS * size))
-        self._fade = FADE_PER_ELEMENT ** (1 / size)
+        self._decay = DECAY_PER_ELEMENT ** (1 / size)
         self._max_matches = round(MATCHES_PER_ELEMENT * size)
         self._max_communities = round(COMMUNITIES_PER_ELEMENT * size)
         lengths = lengths_of(patterns.steps)
-        self._gains = LONGER_SHARE ** (lengths - 1.0)
+        self._length_weights = LENGTH_DECAY ** (lengths - 1.0)
 
-        # By item, what a click on it takes each beginning to. The empty beginning comes after the patterns.
+        # By item, the prefixes that a click on it extends, and into which patterns. The empty prefix is numbered last.
         singles = np.flatnonzero(lengths == 1)
         items = np.r_[links.items, items_of(patterns.steps[singles, 0])]
-        beginnings = np.arange(len(lengths) + 1).repeat(np.r_[np.diff(links.offsets), len(singles)])
+        prefixes = np.arange(len(lengths) + 1).repeat(np.r_[np.diff(links.offsets), len(singles)])
         order = np.argsort(items, kind="stable")
-        self._moves: list[int] = offsets_of(np.bincount(items)).tolist()
-        self._before, self._after = beginnings[order], np.r_[links.patterns, singles][order]
+        self._transitions: list[int] = offsets_of(np.bincount(items)).tolist()
+        self._before, self._after = prefixes[order], np.r_[links.patterns, singles][order]
 
         # Patterns, and after them communities, each with its list of items.
         self._starts = np.r_[links.offsets[:-1], links.offsets[-1] + communities.offsets[:-1]]
@@ -70,41 +70,41 @@ class Matcher:
             np.minimum(np.diff(links.offsets), MAX_CONTINUATIONS), np.diff(communities.offsets)
         ]
         self._items = np.r_[links.items, communities.items]
-        # A community's shares add up to one item, while a beginning goes on to a whole element.
+        # A community's shares add up to one item, while a prefix goes on to a whole element.
         amounts = np.r_[links.strengths, COMMUNITY_SHARE * size * communities.shares].astype(np.float64)
         self._amounts = amounts * contexts.items.trends[self._items]
         self._parents: list[int] = communities.parents.tolist()
 
     def match(self, rows: Sequence[int]) -> Matches:
         """The patterns that these clicks contain, where any clicks may make up an element, in any order."""
-        rows, moves = rows[-self.max_clicks :], self._moves
-        contained = np.zeros(len(self._gains) + 1, bool)
+        rows, transitions = rows[-self.max_clicks :], self._transitions
+        contained = np.zeros(len(self._length_weights) + 1, bool)
         contained[-1] = True
         matches: Matches = {}
-        for place, row in enumerate(rows, 1 - len(rows)):
-            if 0 <= row < len(moves) - 1:
-                start, end = moves[row], moves[row + 1]
+        for position, row in enumerate(rows, 1 - len(rows)):
+            if 0 <= row < len(transitions) - 1:
+                start, end = transitions[row], transitions[row + 1]
                 reached = self._after[start:end][contained[self._before[start:end]]]
                 contained[reached] = True
-                counts = self._gains[reached] * self._fade**-place
+                counts = self._length_weights[reached] * self._decay**-position
                 matches.update(zip(reached.tolist(), counts.tolist(), strict=True))
         return matches
 
     def evidence(self, matches: Matches) -> Evidence:
-        """How the matched patterns continue, and what their communities and those above them hold."""
+        """The continuations of the matched patterns, and the items of their communities and of those above."""
         numbers = np.fromiter(matches, np.int64, len(matches))
         counts = np.fromiter(matches.values(), np.float64, len(matches))
         if len(matches) > self._max_matches:
             best = np.lexsort((numbers, -counts, self._sizes[numbers] == 0))[: self._max_matches]
             numbers, counts = numbers[best], counts[best]
         votes = self._communities(numbers, counts)
-        sources = np.array(numbers.tolist() + [len(self._gains) + each for each in votes], np.int64)
+        sources = np.array(numbers.tolist() + [len(self._length_weights) + each for each in votes], np.int64)
         sizes = self._sizes[sources]
-        places = ranges(self._starts[sources], sizes)
-        amounts = self._amounts[places] * np.array([*counts.tolist(), *votes.values()]).repeat(sizes)
-        beginnings = numbers.repeat(sizes[: len(numbers)])
-        patterns = self.contexts.continuations.patterns[places[: len(beginnings)]]
-        return Evidence(self._items[places], amounts, patterns, beginnings)
+        indices = ranges(self._starts[sources], sizes)
+        amounts = self._amounts[indices] * np.array([*counts.tolist(), *votes.values()]).repeat(sizes)
+        prefixes = numbers.repeat(sizes[: len(numbers)])
+        patterns = self.contexts.continuations.patterns[indices[: len(prefixes)]]
+        return Evidence(self._items[indices], amounts, patterns, prefixes)
 
     def _communities(self, numbers: Indexes, counts: np.ndarray) -> dict[int, float]:
         lowest: defaultdict[int, float] = defaultdict(float)

@@ -1,4 +1,4 @@
-"""The heaviest contexts in their communities, in the shop's own words: for the listing, report and page."""
+"""An outline of the heaviest contexts by community, with item titles: for the listing, report and page."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from .stored import Contexts
 COMMUNITY_ITEMS = 6
 # A longer pattern is shown with a listed one if this share of that one's frequency goes on to it, in
 # this many sequences or in all of that one's.
-FOLLOWING, FOLLOWERS = 0.25, 10
+MIN_CONFIDENCE, MIN_SEQUENCES = 0.25, 10
 
 
 def outline(contexts: Contexts, items: ItemTable | None, communities: int, patterns: int) -> dict[str, Any]:
@@ -69,24 +69,26 @@ def _or_none(number: np.integer) -> int | None:
 
 
 def _listed(contexts: Contexts, communities: int, patterns: int) -> list[int]:
-    """Heaviest first. Patterns that come back to an item serve recommendations, but name no mission."""
+    """The patterns to list, heaviest first. One that repeats an item serves recommendations, and is left out."""
     table, links = contexts.patterns, contexts.continuations
     items = np.sort(items_of(table.steps), axis=1)
     repeats = ((items[:, 1:] == items[:, :-1]) & (items[:, 1:] >= 0)).any(axis=1)
     numbers = np.flatnonzero(~repeats & (lengths_of(table.steps) > 1))
     numbers = numbers[ranks_in_groups(table.community[numbers], -numbers) < patterns]
-    _, homes = np.unique(table.community[numbers], return_inverse=True)
+    _, groups = np.unique(table.community[numbers], return_inverse=True)
     # An item's further patterns count less and less, or a few bestsellers would fill the list.
-    holders, columns = np.nonzero(items[numbers] >= 0)
-    staleness = np.zeros(len(numbers))
-    np.maximum.at(staleness, holders, ranks_in_groups(items[numbers][holders, columns], -holders))
-    interest = np.bincount(homes, table.weight[numbers] / (1 + staleness))
+    rows, columns = np.nonzero(items[numbers] >= 0)
+    repetition = np.zeros(len(numbers))
+    np.maximum.at(repetition, rows, ranks_in_groups(items[numbers][rows, columns], -rows))
+    interest = np.bincount(groups, table.weight[numbers] / (1 + repetition))
     heaviest = np.argsort(-interest, kind="stable")[:communities]
-    listed = numbers[np.isin(homes, heaviest)].tolist()
-    for number in listed:  # which grows, so that a mission is shown to its end
+    listed = numbers[np.isin(groups, heaviest)].tolist()
+    for number in listed:  # which grows, so that a pattern is followed to its end
         longer = links.patterns[links.offsets[number] : links.offsets[number + 1]]
-        longer = longer[~repeats[longer] & (table.frequency[longer] >= FOLLOWING * table.frequency[number])]
-        longer = longer[table.sequences[longer] >= min(FOLLOWERS, table.sequences[number])]
+        longer = longer[
+            ~repeats[longer] & (table.frequency[longer] >= MIN_CONFIDENCE * table.frequency[number])
+        ]
+        longer = longer[table.sequences[longer] >= min(MIN_SEQUENCES, table.sequences[number])]
         listed += longer[:1].tolist()
     return sorted(set(listed))
 
@@ -101,8 +103,8 @@ def _parents(elements: dict[int, Any]) -> dict[int, list[int]]:
         number: sorted(
             (
                 other
-                for place, first in enumerate(each)
-                for last in each[place + 1 :]
+                for index, first in enumerate(each)
+                for last in each[index + 1 :]
                 for other in by_ends.get((first, last), ())
                 if other != number and is_subsequence(elements[other], elements[number])
             ),
@@ -128,11 +130,12 @@ def as_trees(document: dict[str, Any]) -> list[dict[str, Any]]:
         (parent["longer"] if parent else communities.get(pattern["community"], loose)["patterns"]).append(
             pattern
         )
-    return [_without_lone_links(top) for top in tops] + ([loose] if loose["patterns"] else [])
+    return [_collapsed(top) for top in tops] + ([loose] if loose["patterns"] else [])
 
 
-def _without_lone_links(community: dict[str, Any]) -> dict[str, Any]:
-    children = [_without_lone_links(child) for child in community["children"]]
+def _collapsed(community: dict[str, Any]) -> dict[str, Any]:
+    """Collapse each community that has one child into that child."""
+    children = [_collapsed(child) for child in community["children"]]
     if len(children) == 1:
         return children[0]
     # Its own commonest items would often be those of one child, and repeat that child's name.

@@ -1,4 +1,4 @@
-"""A pattern as a row of steps. A step adds an item, which opens a new element or joins the last one."""
+"""Patterns encoded as rows of steps. A step adds an item, which opens a new element or joins the last one."""
 
 from collections.abc import Iterable
 

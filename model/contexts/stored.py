@@ -1,4 +1,4 @@
-"""Contexts as a bundle holds them: patterns and aggregates, and nothing about any one user."""
+"""The stored format of contexts: patterns and aggregates, and nothing about any one user."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -29,7 +29,7 @@ class PatternTable(NamedTuple):
 
 
 class Continuations(NamedTuple):
-    """For each pattern, the patterns that it is a beginning of and that have one item more, strongest first."""
+    """For each pattern, the patterns that it is a prefix of and that have one item more, strongest first."""
 
     offsets: Indexes
     patterns: Numbers

@@ -83,8 +83,8 @@ def _begun_patterns(query: Query, evidence: Evidence) -> list[dict[str, Any]]:
 
 def _clicks_in_prefixes(query: Query, evidence: Evidence, row: int) -> Reasons:
     """The clicks in the pattern prefixes that an item continues. A prefix's clicks share alike."""
-    indices = np.flatnonzero(evidence.items[: len(evidence.beginnings)] == row)
-    prefixes = query.index.model.contexts.patterns.steps[evidence.beginnings[indices]].tolist()
+    indices = np.flatnonzero(evidence.items[: len(evidence.prefixes)] == row)
+    prefixes = query.index.model.contexts.patterns.steps[evidence.prefixes[indices]].tolist()
     pulls: defaultdict[int, float] = defaultdict(float)
     for steps, amount in zip(prefixes, evidence.amounts[indices].tolist(), strict=True):
         clicked = [item for element in elements_of(steps) for item in element]

@@ -1,4 +1,4 @@
-"""Hierarchical aggregation: communities of similar hyperedges, then communities of those."""
+"""Hierarchical Leiden clustering: communities of similar hyperedges, then communities of those."""
 
 import numpy as np
 from graspologic_native import leiden_csr  # pyright: ignore[reportAttributeAccessIssue]
@@ -12,18 +12,18 @@ from .hypergraph import CONTEXT, ITEM, Hypergraph
 from .patterns import Patterns
 
 # The lowest level's resolution is the number of items over this, and each level's is a fraction of the one below.
-ITEMS_FOR_A_RESOLUTION = 100
+ITEMS_PER_RESOLUTION = 100
 COARSENING = 5
 MAX_COMMUNITY_ITEMS = 200
 
 
 def _membership(labels: np.ndarray, count: int) -> csr_array:
-    """`[count, members]`"""
+    """An indicator matrix of shape `[count, members]`."""
     return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), shape=(count, len(labels)))
 
 
 def _leiden(graph: csr_array, resolution: float) -> Indexes:
-    """A node without links is a community of its own. The library panics if it is given nothing else."""
+    """Leiden communities. An isolated node gets its own, since the library panics on a graph without edges."""
     degrees = np.diff(graph.indptr)
     labels, linked = len(degrees) + np.arange(len(degrees)), np.flatnonzero(degrees)
     if len(linked):
@@ -55,7 +55,7 @@ def aggregate(
         return Contexts.empty().communities, np.full(len(kept), -1, np.int32)
     items, item_count = hypergraph.hyperedges[:, ITEM], int(items_of(kept.steps).max()) + 1
     degrees = np.bincount(items, minlength=item_count)
-    resolution = max(1.0, np.count_nonzero(degrees) / ITEMS_FOR_A_RESOLUTION)
+    resolution = max(1.0, np.count_nonzero(degrees) / ITEMS_PER_RESOLUTION)
     labels, *upper = levels(hypergraph.neighbour_graph(), resolution)
     count = int(labels.max()) + 1
     # An item belongs to communities as its hyperedges do.
@@ -71,7 +71,7 @@ def aggregate(
         count += int(above.max()) + 1
     parents.append(np.full(count - sum(map(len, parents)), -1))
     communities = _with_items(np.concatenate(parents), csr_array(vstack(contents)), caps)
-    return communities, _homes(kept, hypergraph.hyperedges[:, CONTEXT], labels, belonging)
+    return communities, _pattern_communities(kept, hypergraph.hyperedges[:, CONTEXT], labels, belonging)
 
 
 def _with_items(parents: Indexes, contents: csr_array, caps: list[str]) -> Communities:
@@ -92,14 +92,16 @@ def _with_items(parents: Indexes, contents: csr_array, caps: list[str]) -> Commu
     )
 
 
-def _homes(kept: Patterns, contexts: Indexes, labels: Indexes, belonging: csr_array) -> NDArray[np.int32]:
-    """Where most of a context's hyperedges are. A pattern outside the hypergraph goes where its items are."""
+def _pattern_communities(
+    kept: Patterns, contexts: Indexes, labels: Indexes, belonging: csr_array
+) -> NDArray[np.int32]:
+    """Each pattern's community, by majority vote of its hyperedges, or of its items if it has none."""
     items = items_of(kept.steps).copy()
     items[contexts] = -1
     patterns, columns = np.nonzero(items >= 0)
     by_item = _membership(patterns, len(kept)) @ csr_array(belonging.T)[items[patterns, columns]]
     votes = (by_item + csr_array((np.ones(len(labels)), (contexts, labels)), shape=by_item.shape)).tocoo()
     won = ranks_in_groups(votes.row, votes.data) == 0
-    homes = np.full(len(kept), -1, np.int32)
-    homes[votes.row[won]] = votes.col[won]
-    return homes
+    communities = np.full(len(kept), -1, np.int32)
+    communities[votes.row[won]] = votes.col[won]
+    return communities

@@ -1,4 +1,4 @@
-"""The tripartite hypergraph of users, items and contexts, and the likeness of its hyperedges."""
+"""The tripartite hypergraph of users, items and contexts, and the similarity of its hyperedges."""
 
 from functools import cached_property
 from itertools import permutations
@@ -33,7 +33,7 @@ class Hypergraph:
         return len(self.hyperedges)
 
     def similarity(self, first: Indexes, second: Indexes) -> NDArray[np.float64]:
-        """For pairs of hyperedges (a, b, c) and (a, q, r).
+        """Neighbourhood Jaccard similarity, for pairs of hyperedges (a, b, c) and (a, q, r).
 
         S₁, S₂ and S₃ hold nodes of different kinds, and together they are all the neighbours of b and c. So the
         sums of their overlaps and unions are one Jaccard index, with the neighbours of q and r.
@@ -45,12 +45,12 @@ class Hypergraph:
             costs = self._cost(first[pairs], kind) + self._cost(second[pairs], kind)
             for piece in pieces(costs, NODES_AT_ONCE):
                 some = pairs[piece]
-                one, other = self._around(first[some], kind), self._around(second[some], kind)
+                one, other = self._neighbours(first[some], kind), self._neighbours(second[some], kind)
                 shared = np.diff(csr_array(one.multiply(other)).indptr)
                 total[some] += shared / (np.diff(one.indptr) + np.diff(other.indptr) - shared)
         return total / np.maximum(is_common.sum(axis=1), 1)
 
-    def _around(self, hyperedges: Indexes, common_kind: int) -> csr_array:
+    def _neighbours(self, hyperedges: Indexes, common_kind: int) -> csr_array:
         one, other = np.delete(self._nodes[hyperedges], common_kind, axis=1).T
         return self._adjacent[one] + self._adjacent[other]
 
@@ -59,7 +59,7 @@ class Hypergraph:
 
     @cached_property
     def _candidates(self) -> tuple[Indexes, Indexes]:
-        """A few pairs for each hyperedge, drawn from those that share a node with it."""
+        """Sampled candidate pairs: a few for each hyperedge, from those that share a node with it."""
         random, keys = np.random.default_rng(0), []
         for nodes in self._nodes.T.astype(np.int64):
             for _ in range(SHUFFLES):
@@ -81,36 +81,36 @@ class Hypergraph:
         )
 
     def neighbour_graph(self) -> csr_array:
-        """Links each hyperedge to the most similar of its candidates. Symmetric, and weighted by similarity."""
+        """The approximate k-nearest-neighbour graph of the hyperedges. Symmetric, and weighted by similarity."""
         first, second = self._candidates
         similarity = self.similarity(first, second)
-        places = ranks_in_groups(np.r_[first, second], np.r_[similarity, similarity])
-        linked = places.reshape(2, -1).min(axis=0) < NEIGHBOURS
+        ranks = ranks_in_groups(np.r_[first, second], np.r_[similarity, similarity])
+        linked = ranks.reshape(2, -1).min(axis=0) < NEIGHBOURS
         half = csr_array((similarity[linked], (first[linked], second[linked])), shape=(len(self), len(self)))
         return half + half.T
 
 
 def build_hypergraph(database: Sequences, kept: Patterns, limits: Limits, caps: list[str]) -> Hypergraph:
-    """Of each item's heaviest contexts, so that bestsellers do not take all the room, and of some of their users."""
+    """Sample the hypergraph: each item's heaviest contexts, so that bestsellers do not fill it, and a few users."""
     items = np.sort(items_of(kept.steps), axis=1)
     items[:, :-1][items[:, :-1] == items[:, 1:]] = -1
     items[(items >= 0).sum(axis=1) < 2] = -1  # a pattern of one item, however often, links nothing
     contexts, columns = np.nonzero(items >= 0)
-    best_places = np.full(len(kept), limits.contexts_of_an_item)
-    np.minimum.at(best_places, contexts, ranks_in_groups(items[contexts, columns], -contexts))
-    chosen = np.argsort(best_places, kind="stable")[
-        : np.count_nonzero(best_places < limits.contexts_of_an_item)
+    best_ranks = np.full(len(kept), limits.contexts_of_an_item)
+    np.minimum.at(best_ranks, contexts, ranks_in_groups(items[contexts, columns], -contexts))
+    chosen = np.argsort(best_ranks, kind="stable")[
+        : np.count_nonzero(best_ranks < limits.contexts_of_an_item)
     ]
 
     some = kept.take(chosen)
-    holders = np.arange(len(chosen)).repeat(some.sequences)
+    owners = np.arange(len(chosen)).repeat(some.sequences)
     users = database.sequences[some.ends[some.is_first]]
     # One draw for all contexts, so that those which have the same users keep the same ones.
-    luck = np.random.default_rng(0).permutation(len(database))
-    drawn = ranks_in_groups(holders, luck[users]) < limits.users_of_a_context
-    users, holders = users[drawn], chosen[holders[drawn]]
-    pairs, columns = np.nonzero(items[holders] >= 0)
-    hyperedges = np.c_[users[pairs], items[holders[pairs], columns], holders[pairs]]
+    priority = np.random.default_rng(0).permutation(len(database))
+    drawn = ranks_in_groups(owners, priority[users]) < limits.users_of_a_context
+    users, owners = users[drawn], chosen[owners[drawn]]
+    pairs, columns = np.nonzero(items[owners] >= 0)
+    hyperedges = np.c_[users[pairs], items[owners[pairs], columns], owners[pairs]]
 
     bounds = np.r_[np.flatnonzero(run_starts(hyperedges[:, CONTEXT])), len(hyperedges)]
     count = limits.hyperedges

@@ -1,4 +1,4 @@
-"""What bounds the time and the memory of mining. Each one that cuts a result is reported."""
+"""Limits on the time and the memory of mining. Each one that cuts a result is reported."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Limits:
 
     @classmethod
     def for_events(cls, events: int) -> "Limits":
-        """In proportion to the log, as the time that the network takes to train is."""
+        """Limits in proportion to the log's size, like the network's training time."""
         size = events + 10_000
         return cls(
             frequent_patterns=min(cls.frequent_patterns, 4 * size),

@@ -1,4 +1,4 @@
-"""From a log to contexts, through every stage."""
+"""The mining pipeline: sequences, frequent patterns, selection, communities, segments and trends."""
 
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ def mine_into(folder: Path, log: Log) -> dict[str, Any]:
 
 
 def _without_lone_clicks(log: Log) -> Log:
-    """A sequence of one event holds no pattern, and a crawler's would crowd out those that do."""
+    """Drop sequences of one event. They hold no pattern, and a crawler's would crowd out those that do."""
     is_kept = log.sessions.lengths > 1
     if log.users is not None:
         is_kept |= (log.users >= 0) & (np.bincount(log.users + 1)[log.users + 1] > 1)
@@ -49,14 +49,14 @@ def contexts_of(
     total = database.time_weights.sum()
     kept, links = keep_heaviest(frequent, limits.contexts, caps)
     hypergraph = build_hypergraph(database, kept, limits, caps)
-    communities, homes = aggregate(hypergraph, kept, caps)
+    communities, pattern_communities = aggregate(hypergraph, kept, caps)
     segments, segment_names = count_segments(log, database, kept, limits.segments, caps)
     table = PatternTable(
         kept.steps,
         (kept.support / total).astype(np.float32),
         (kept.mass / total).astype(np.float32),
         kept.sequences.astype(np.int32),
-        homes,
+        pattern_communities,
     )
     summary = {
         "sequences": len(database),

@@ -1,4 +1,4 @@
-"""Frequent patterns, with every place in the database where each one ends."""
+"""Frequent patterns, with their occurrences in the sequence database."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -36,10 +36,10 @@ class Patterns:
         return offsets_of(self.sizes)
 
     def take(self, numbers: np.ndarray) -> "Patterns":
-        places = ranges(self.offsets[numbers], self.sizes[numbers])
+        indices = ranges(self.offsets[numbers], self.sizes[numbers])
         return Patterns(
             *(
-                getattr(self, field.name).take(places if field.name in PER_OCCURRENCE else numbers, axis=0)
+                getattr(self, field.name).take(indices if field.name in PER_OCCURRENCE else numbers, axis=0)
                 for field in fields(self)
             )
         )

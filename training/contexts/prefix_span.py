@@ -14,13 +14,13 @@ from .sequences import Sequences
 OCCURRENCES_AT_ONCE = 2**15
 
 
-class _Harvest:
-    """The most frequent patterns so far. Once they overflow the limits, the least support rises."""
+class _TopPatterns:
+    """The most frequent patterns so far. Once they overflow the limits, the minimum support rises."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self.parts: list[Patterns] = []
-        self.least_support = limits.support * (1 - 1e-9)  # time weights are rounded
+        self.min_support = limits.support * (1 - 1e-9)  # time weights are rounded
         self.overflowed = False
         self._patterns = self._occurrences = 0
 
@@ -40,7 +40,7 @@ class _Harvest:
         held = offsets_of(np.concatenate([part.sizes for part in self.parts])[order])
         self._patterns = min(most_patterns, int(held.searchsorted(most_occurrences, side="right")) - 1)
         self._occurrences = int(held[self._patterns])
-        self.least_support, self.overflowed = np.nextafter(support[order[self._patterns]], np.inf), True
+        self.min_support, self.overflowed = np.nextafter(support[order[self._patterns]], np.inf), True
         stays = np.zeros(len(order), bool)
         stays[order[: self._patterns]] = True
         for index, mask in enumerate(
@@ -54,10 +54,10 @@ class _Miner:
         self._database, self._limits = database, limits
         self._item_bits = int(database.items.max()).bit_length()
         self._heaviest = database.time_weights.max()
-        self.harvest = _Harvest(limits)
+        self.top = _TopPatterns(limits)
 
     def seed(self) -> None:
-        """The patterns of one item."""
+        """Count the patterns of one item."""
         database = self._database
         ends = np.sort(database.items.astype(np.int64) << 32 | np.arange(len(database.items))).astype(
             np.int32
@@ -71,10 +71,10 @@ class _Miner:
         self._count(steps, 1, np.zeros_like(items), sizes, ends, sequences, shares, gaps=1)
 
     def grow(self, level: Patterns, length: int) -> float | None:
-        """Extend patterns that are in order of falling support. If time runs out, the support it ran out at."""
+        """Extend patterns, in order of falling support. Returns the support at which the scan limit stopped it."""
         projection, scanned = Projection(self._database, level, length), 0
         for some in pieces(level.sizes, OCCURRENCES_AT_ONCE):
-            if level.support[some.start] < self.harvest.least_support:
+            if level.support[some.start] < self.top.min_support:
                 break
             if scanned > self._limits.scanned:
                 return level.support.item(some.start)
@@ -88,20 +88,20 @@ class _Miner:
     ) -> None:
         database, offsets = self._database, offsets_of(scan.sizes)
         sources, order = np.arange(len(scan.sizes)).repeat(scan.sizes), np.arange(offsets[-1])
-        places = (scan.starts - offsets[:-1]).take(sources)
-        places += order
+        indices = (scan.starts - offsets[:-1]).take(sources)
+        indices += order
         # Sorting brings each candidate's occurrences together. A key is the pattern, the item and the scan's order.
         bits = len(order).bit_length()
         keys = ((scan.patterns - scan.patterns[0]) << self._item_bits).take(sources)
-        keys |= projection.items.take(places)
+        keys |= projection.items.take(indices)
         keys <<= bits
         keys |= order
         keys.sort()
         candidates = keys >> bits
         firsts = run_starts(candidates).nonzero()[0]
         sizes = np.diff(firsts, append=len(keys))
-        hopeful = (sizes >= self.harvest.least_support / self._heaviest).nonzero()[0]
-        firsts, sizes = firsts.take(hopeful), sizes.take(hopeful)
+        viable = (sizes >= self.top.min_support / self._heaviest).nonzero()[0]
+        firsts, sizes = firsts.take(viable), sizes.take(viable)
 
         candidates = candidates.take(firsts)
         parents, added = (
@@ -112,7 +112,7 @@ class _Miner:
         is_new = (items_of(grown[:, :length]) != added[:, None]).all(axis=1)
         grown[:, length] = 2 * added + joins
         found = keys.take(ranges(firsts, sizes)) & (2**bits - 1)
-        sources, ends = sources.take(found), projection.entries.take(places.take(found))
+        sources, ends = sources.take(found), projection.entries.take(indices.take(found))
         shares = scan.shares.take(sources) + database.shares.take(ends) * is_new.repeat(sizes)
         gaps = 1 if joins else database.elements.take(ends) - database.elements.take(scan.ends).take(sources)
         self._count(grown, length + 1, parents, sizes, ends, database.sequences.take(ends), shares, gaps)
@@ -128,7 +128,7 @@ class _Miner:
         shares: NDArray[np.float32],
         gaps: np.ndarray | int,
     ) -> None:
-        """Harvest the frequent ones of these candidates. The last four have a value for each occurrence."""
+        """Count support, and keep the frequent candidates. The last four have a value for each occurrence."""
         starts = offsets_of(sizes)[:-1]
         is_first = run_starts(sequences)
         is_first[starts] = True
@@ -145,37 +145,37 @@ class _Miner:
             is_first=is_first,
             shares=shares,
         )
-        frequent = (candidates.support >= self.harvest.least_support).nonzero()[0]
-        self.harvest.add(candidates if len(frequent) == len(candidates) else candidates.take(frequent))
+        frequent = (candidates.support >= self.top.min_support).nonzero()[0]
+        self.top.add(candidates if len(frequent) == len(candidates) else candidates.take(frequent))
 
 
 def frequent_patterns(database: Sequences, limits: Limits, caps: list[str]) -> Patterns:
-    """Every pattern with the least support, shortest first, unless a limit cuts them."""
+    """Every pattern with the minimum support, shortest first, unless a limit cuts them."""
     reuse_freed_memory(megabytes=512)
     miner, total = _Miner(database, limits), database.time_weights.sum()
-    harvest = miner.harvest
+    top = miner.top
     miner.seed()
     first_part, unfinished = 0, {}
     for length in range(1, limits.pattern_items):
-        harvest.trim()
-        parts, first_part = harvest.parts[first_part:], len(harvest.parts)
+        top.trim()
+        parts, first_part = top.parts[first_part:], len(top.parts)
         if not any(map(len, parts)):
             break
         level = Patterns.joined(parts)
         level = level.take(np.argsort(-level.support, kind="stable"))
         unfinished[length] = miner.grow(level, length)
-    harvest.trim()
-    patterns = Patterns.joined(harvest.parts)
+    top.trim()
+    patterns = Patterns.joined(top.parts)
 
-    if harvest.overflowed:
+    if top.overflowed:
         caps.append(
-            f"The minimum frequency rose from {limits.support / total:.3g} to {harvest.least_support / total:.3g}, "
+            f"The minimum frequency rose from {limits.support / total:.3g} to {top.min_support / total:.3g}, "
             f"to stay within {limits.frequent_patterns:,} patterns and {limits.occurrences:,} occurrences."
         )
     caps += [
         f"To save time, patterns of length {length} were grown only above a frequency of {support / total:.3g}."
         for length, support in unfinished.items()
-        if support is not None and support >= harvest.least_support
+        if support is not None and support >= top.min_support
     ]
     if longest := np.count_nonzero(patterns.steps[:, -1] >= 0):
         caps.append(f"Patterns stop at {limits.pattern_items} items, which {longest:,} of them reached.")

@@ -19,7 +19,7 @@ ENTRY_BITS = 32
 
 
 class Scan(NamedTuple):
-    """Occurrences of some patterns, each with the stretch of projected entries that could extend it."""
+    """Occurrences of some patterns, each with the range of projected entries that could extend it."""
 
     patterns: Indexes  # ascending
     ends: np.ndarray
@@ -38,27 +38,27 @@ class Projection:
         self._keys = keys.take(order)
         self.entries = self._keys & (2**ENTRY_BITS - 1)
         self.items = database.items.take(self.entries)
-        self._places = np.empty(len(order), np.int32)
-        self._places[order] = np.arange(len(order), dtype=np.int32)
+        self._indices = np.empty(len(order), np.int32)
+        self._indices[order] = np.arange(len(order), dtype=np.int32)
         self._sequence_stops = self._stops(database.sequence_ends)
         self._element_stops = self._stops(database.element_ends) if database.element_size > 1 else None
 
     def _stops(self, ends: np.ndarray) -> NDArray[np.int32]:
-        """For each projected entry, the first place beyond its element or sequence in this half of its family."""
+        """For each projected entry, the first index beyond its element or sequence in this half of its family."""
         is_start = run_starts(self._keys - self.entries + ends.take(self.entries))
         stops = np.r_[is_start.nonzero()[0], len(is_start)].astype(np.int32)
         return stops.take(is_start.cumsum())
 
     def scans(self, some: slice) -> Iterator[tuple[Scan, bool]]:
-        """For these patterns; each with whether its items would join the last element."""
+        """The scans for these patterns, each with whether its items would join the last element."""
         level = self._level
         inside = slice(level.offsets[some.start], level.offsets[some.stop])
         patterns = np.arange(some.start, some.stop).repeat(level.sizes[some])
-        places, ends, is_first = self._places[inside], level.ends[inside], level.is_first[inside]
-        starts, stops = places + 1, self._sequence_stops.take(places)
+        indices, ends, is_first = self._indices[inside], level.ends[inside], level.is_first[inside]
+        starts, stops = indices + 1, self._sequence_stops.take(indices)
         if self._element_stops is not None:
             # An item can join the element of any occurrence.
-            nexts, starts = starts, self._element_stops.take(places)
+            nexts, starts = starts, self._element_stops.take(indices)
             for scan in _in_pieces(Scan(patterns, ends, level.shares[inside], nexts, starts - nexts)):
                 yield scan, True
             # What can follow is in the half of the family that opened an element.
@@ -74,7 +74,7 @@ class Projection:
 
 
 def _in_pieces(scan: Scan) -> Iterator[Scan]:
-    """A pattern's occurrences stay together, since they are counted together."""
+    """Split a scan into cache-sized pieces, keeping each pattern's occurrences together."""
     useful = (scan.sizes > 0).nonzero()[0]
     scan = Scan._make(column.take(useful) for column in scan)
     bounds = offsets_of(run_sizes(run_starts(scan.patterns)))

@@ -20,18 +20,18 @@ CHAIN_END, MAX_BOX, INDENT, GAP, LETTER = 770, 190, 16, 20, 6.2
 def _boxes(pattern: dict[str, Any], left: float) -> list[dict[str, Any]]:
     """A box for each item, with the sign that leads to it."""
     steps = [
-        (item, "+" if place else "→") for element in pattern["elements"] for place, item in enumerate(element)
+        (item, "+" if index else "→") for element in pattern["elements"] for index, item in enumerate(element)
     ]
     room = min(MAX_BOX, (CHAIN_END - left) // len(steps))
     letters = int((room - GAP - 8) / LETTER)
     return [
         {
-            "x": left + place * room,
+            "x": left + index * room,
             "width": room - GAP,
             "sign": sign,
             "lines": wrap(label(item), letters, max_lines=2, placeholder="…"),
         }
-        for place, (item, sign) in enumerate(steps)
+        for index, (item, sign) in enumerate(steps)
     ]
 
 

@@ -1,4 +1,4 @@
-"""Further dimensions, such as the country or the month: how often each pattern occurs at each of their values."""
+"""Segment counts: how often each pattern occurs at each value of a dimension, such as country or month."""
 
 from collections.abc import Iterator
 
@@ -11,12 +11,12 @@ from ...model.contexts.stored import Segments
 from .patterns import Patterns
 from .sequences import Sequences, sessions_of
 
-# A thinner segment says little, and its name could be that of one user.
+# A smaller segment says little, and its name could be that of one user.
 MIN_SEQUENCES = 10
 
 
 def _dimensions(log: Log, events: Indexes) -> Iterator[tuple[str, list[str], np.ndarray]]:
-    """Each dimension's name, its values, and the events' indexes into those, or -1."""
+    """Each dimension's name, its values, and the events' indices into those, or -1."""
     sessions = sessions_of(log, events)
     for name, dimension in log.dimensions.items():
         yield name, dimension.values, dimension.codes[sessions]
@@ -26,7 +26,7 @@ def _dimensions(log: Log, events: Indexes) -> Iterator[tuple[str, list[str], np.
 
 
 def count_segments(
-    log: Log, database: Sequences, kept: Patterns, most: int, caps: list[str]
+    log: Log, database: Sequences, kept: Patterns, max_segments: int, caps: list[str]
 ) -> tuple[Segments, list[str]]:
     """The counts, and the segments' names. An occurrence is in the segment of its last item."""
     names, shares, counts = [], [], [csr_array((0, len(kept)), dtype=np.float32)]
@@ -38,11 +38,13 @@ def count_segments(
         codes, ones = codes[entries], np.ones(len(entries), np.float32)
         members = csr_array((ones, (codes, database.sequences[entries])), shape=(len(values), len(database)))
         sizes = np.diff(members.indptr)
-        chosen = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes >= MIN_SEQUENCES))]
+        chosen = np.argsort(-sizes, kind="stable")[
+            : min(max_segments, np.count_nonzero(sizes >= MIN_SEQUENCES))
+        ]
         if left_out := np.count_nonzero(sizes) - len(chosen):
             caps.append(
                 f"Of the values of {name}, {len(chosen):,} were kept and {left_out:,} left out: a dimension keeps "
-                f"its {most} largest that have {MIN_SEQUENCES} sequences or more."
+                f"its {max_segments} largest that have {MIN_SEQUENCES} sequences or more."
             )
         inside = csr_array((ones, (codes, entries)), shape=(len(values), len(database.items)))[chosen]
         names += [f"{name}:{values[code]}" for code in chosen]

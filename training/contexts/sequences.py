@@ -21,7 +21,7 @@ class Sequences:
     elements: Numbers  # numbered through all the sequences
     sequences: Numbers
     shares: NDArray[np.float32]  # of the sequence's quantity that the entry's item has, in all its elements
-    events: Indexes  # the entry's place in the log
+    events: Indexes  # the entry's index in the log
     time_weights: NDArray[np.float64]  # one for each sequence
 
     def __len__(self) -> int:
@@ -53,15 +53,13 @@ def weighted_sequences(log: Log, max_events: int, max_items: int, caps: list[str
     events = np.arange(max(0, total - max_events), total)
     if total > max_events:
         caps.append(f"Only the newest {max_events:,} of the log's {total:,} events were mined.")
-    moments = events.astype(np.float64) if log.times is None else log.times[events]
+    times = events.astype(np.float64) if log.times is None else log.times[events]
     owners = _owners(log, events)
-    order = np.lexsort((moments, owners))
+    order = np.lexsort((times, owners))
     is_start = run_starts(owners[order])
     sizes = run_sizes(is_start)
     last_events = order[sizes.cumsum() - 1]
-    time_weights = np.interp(
-        moments[last_events], [moments.min(), moments.max()], [OLDEST_WEIGHT, NEWEST_WEIGHT]
-    )
+    time_weights = np.interp(times[last_events], [times.min(), times.max()], [OLDEST_WEIGHT, NEWEST_WEIGHT])
     # Rounded so that sums are exact, and patterns that the same sequences contain tie.
     time_weights = (time_weights * 2**30).round() / 2**30
 
@@ -74,12 +72,12 @@ def weighted_sequences(log: Log, max_events: int, max_items: int, caps: list[str
     sequences = np.arange(len(kept)).repeat(kept)
     items, item_count = log.sessions.items[events].astype(np.int64), len(log.items)
     quantities = np.ones(len(events)) if log.quantities is None else log.quantities[events].astype(np.float64)
-    _, holdings = np.unique(sequences * item_count + items, return_inverse=True)
-    shares = np.bincount(holdings, quantities)[holdings] / np.bincount(sequences, quantities)[sequences]
+    _, pairs = np.unique(sequences * item_count + items, return_inverse=True)
+    shares = np.bincount(pairs, quantities)[pairs] / np.bincount(sequences, quantities)[sequences]
 
-    openers = _openers(log, events, sequences)
-    _, entries = np.unique(openers * item_count + items, return_index=True)
-    elements = run_starts(openers[entries]).cumsum() - 1
+    starts = _element_starts(log, events, sequences)
+    _, entries = np.unique(starts * item_count + items, return_index=True)
+    elements = run_starts(starts[entries]).cumsum() - 1
     return Sequences(
         items[entries].astype(np.int32),
         elements.astype(np.int32),
@@ -99,12 +97,12 @@ def _owners(log: Log, events: Indexes) -> Indexes:
     return np.where(users < 0, sessions, len(log.sessions) + users)
 
 
-def _openers(log: Log, events: Indexes, sequences: Indexes) -> Indexes:
-    """For each event, the place of the first one of its order; for a click, its own."""
-    openers = np.arange(len(events))
+def _element_starts(log: Log, events: Indexes, sequences: Indexes) -> Indexes:
+    """For each event, the index of the first one of its order; for a click, its own."""
+    starts = np.arange(len(events))
     if log.baskets is not None:
         ordered = np.flatnonzero(log.baskets[events] >= 0)
         keys = sequences[ordered] << 32 | log.baskets[events[ordered]]
         _, firsts, orders = np.unique(keys, return_index=True, return_inverse=True)
-        openers[ordered] = ordered[firsts[orders]]
-    return openers
+        starts[ordered] = ordered[firsts[orders]]
+    return starts

@@ -13,15 +13,18 @@ MAX_FACTOR = 3.0
 
 
 def trends(database: Sequences, log: Log) -> NDArray[np.float32]:
-    """A session counts once for an item."""
+    """Each item's recency-weighted count of sessions over its expected count, with shrinkage towards 1.
+
+    Time weights of 1 to 3 hardly show a season in the patterns themselves.
+    """
     entries = np.unique(sessions_of(log, database.events) << 32 | database.items, return_index=True)[1]
     events, items, item_count = database.events[entries], database.items[entries], len(log.items)
     ages = (events.max() - events) / (np.ptp(events) + 1)
     recency = 0.5 ** (ages / HALF_LIFE)
-    lately = np.bincount(items, recency, item_count)
+    recent = np.bincount(items, recency, item_count)
     expected = np.bincount(items, minlength=item_count) * recency.mean()
     return (
-        ((lately + PRIOR_COUNT) / (expected + PRIOR_COUNT))
+        ((recent + PRIOR_COUNT) / (expected + PRIOR_COUNT))
         .clip(1 / MAX_FACTOR, MAX_FACTOR)
         .astype(np.float32)
     )

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import Indexes, offsets_of, pieces, ranges, run_starts
-from ...common.memory import reuse_freed_memory
 from ...model.contexts.steps import NO_STEP, items_of
 from .limits import Limits
 from .patterns import Patterns
@@ -151,7 +150,6 @@ class _Miner:
 
 def frequent_patterns(database: Sequences, limits: Limits, caps: list[str]) -> Patterns:
     """Every pattern with the minimum support, shortest first, unless a limit cuts them."""
-    reuse_freed_memory(megabytes=512)
     miner, total = _Miner(database, limits), database.time_weights.sum()
     top = miner.top
     miner.seed()

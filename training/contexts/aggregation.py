@@ -9,7 +9,7 @@ from ...common.arrays import Indexes, offsets_of, ranks_in_groups
 from ...model.contexts.steps import items_of, lengths_of
 from ...model.contexts.stored import Communities, Contexts
 from .hypergraph import CONTEXT, ITEM, Hypergraph
-from .patterns import Patterns
+from .sequences import Patterns
 
 # The lowest level's resolution is the number of items over this, and each level's is a fraction of the one below.
 ITEMS_PER_RESOLUTION = 100

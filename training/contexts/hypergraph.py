@@ -10,8 +10,7 @@ from scipy.sparse import csr_array
 from ...common.arrays import Indexes, pieces, ranks_in_groups, run_starts
 from ...model.contexts.steps import items_of
 from .limits import Limits
-from .patterns import Patterns
-from .sequences import Sequences
+from .sequences import Patterns, Sequences
 
 USER, ITEM, CONTEXT = KINDS = range(3)
 SHUFFLES = 3  # each gives a hyperedge two candidates at each of its nodes

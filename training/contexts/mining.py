@@ -4,20 +4,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...data.counting import only
 from ...data.log import Log
 from ...model.contexts.steps import lengths_of
 from ...model.contexts.stored import Contexts, ItemFigures, PatternTable
+from ...model.ranking.signals.popularity import HALF_LIFE
 from .aggregation import aggregate
 from .hypergraph import build_hypergraph
-from .keeping import continuations, keep_heaviest
 from .limits import MAX_EVENTS, Limits
-from .patterns import Patterns
 from .prefix_span import frequent_patterns
 from .segments import count_segments
-from .sequences import Sequences, weighted_sequences
-from .trends import trends
+from .selection import continuations, keep_heaviest
+from .sequences import Patterns, Sequences, sessions_of, weighted_sequences
+
+TREND_PRIOR_COUNT = 5.0  # in recent sessions
+# So that a trend reorders what the patterns offer, and does not overrule them.
+MAX_TREND = 3.0
 
 
 def mine_into(folder: Path, log: Log) -> dict[str, Any]:
@@ -72,9 +76,27 @@ def contexts_of(
         table,
         continuations(kept, links),
         communities,
-        ItemFigures(trends(database, log)),
+        ItemFigures(_trends(database, log)),
         segments,
         segment_names,
         database.element_size,
         summary,
+    )
+
+
+def _trends(database: Sequences, log: Log) -> NDArray[np.float32]:
+    """Each item's recency-weighted count of sessions over its expected count, with shrinkage towards 1.
+
+    Time weights of 1 to 3 hardly show a season in the patterns themselves.
+    """
+    entries = np.unique(sessions_of(log, database.events) << 32 | database.items, return_index=True)[1]
+    events, items, item_count = database.events[entries], database.items[entries], len(log.items)
+    ages = (events.max() - events) / (np.ptp(events) + 1)
+    recency = 0.5 ** (ages / HALF_LIFE)
+    recent = np.bincount(items, recency, item_count)
+    expected = np.bincount(items, minlength=item_count) * recency.mean()
+    return (
+        ((recent + TREND_PRIOR_COUNT) / (expected + TREND_PRIOR_COUNT))
+        .clip(1 / MAX_TREND, MAX_TREND)
+        .astype(np.float32)
     )

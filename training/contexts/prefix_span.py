@@ -6,9 +6,8 @@ from numpy.typing import NDArray
 from ...common.arrays import Indexes, offsets_of, pieces, ranges, run_starts
 from ...model.contexts.steps import NO_STEP, items_of
 from .limits import Limits
-from .patterns import Patterns
 from .projection import Projection, Scan
-from .sequences import Sequences
+from .sequences import Patterns, Sequences
 
 OCCURRENCES_AT_ONCE = 2**15
 

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import Indexes, offsets_of, pieces, run_sizes, run_starts
-from .patterns import Patterns
-from .sequences import Sequences
+from .sequences import Patterns, Sequences
 
 ENTRIES_AT_ONCE = 2**16  # small enough to stay in the processor's cache
 ENTRY_BITS = 32

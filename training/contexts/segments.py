@@ -8,8 +8,7 @@ from scipy.sparse import csr_array, vstack
 from ...common.arrays import Indexes
 from ...data.log import Log
 from ...model.contexts.stored import Segments
-from .patterns import Patterns
-from .sequences import Sequences, sessions_of
+from .sequences import Patterns, Sequences, sessions_of
 
 # A smaller segment says little, and its name could be that of one user.
 MIN_SEQUENCES = 10

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...common.arrays import Indexes, offsets_of
 from ...model.contexts.steps import NO_STEP, items_of, lengths_of
 from ...model.contexts.stored import Continuations
-from .patterns import Patterns
+from .sequences import Patterns
 
 # Added to a prefix's support, which shrinks the confidence of a rare one's continuations.
 PRIOR_COUNT = 20.0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..common.errors import PasbrError
+from ..common.memory import collect_garbage_rarely
 from .options import DEFAULT_HOME, Columns, HomeFolder, parse_pairs, stderr, stdout
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ def import_items(
     from ..data.feed import Feed
     from ..data.readers import read_items
 
+    collect_garbage_rarely()
     with _connected(url, home) as client:
         table = read_items(file, columns=parse_pairs(column, "--column"))
         feed = Feed.of(table, {item["item_id"]: item for item in _catalogue(client)}, replace=replace)
@@ -99,6 +101,7 @@ def export_items(
     """Write the catalogue as it is served now, as CSV."""
     from ..data.feed import write_csv
 
+    collect_garbage_rarely()
     with _connected(url, home) as client:
         records = list(_catalogue(client))  # whole, before an earlier export is overwritten
     if file is None:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from pasbr.home.registry import Home
@@ -8,7 +9,10 @@ from support.processes import RedisServer
 def item_ids(demo_home):
     """The demo shop's items, the most popular first."""
     bundle = Home(demo_home).open()
-    return [bundle.items.ids[row] for row in (-bundle.popularity()).argsort(kind="stable")]
+    return [
+        bundle.items.ids[row]
+        for row in (-bundle.tables["popularity"](np.arange(len(bundle.items)))).argsort(kind="stable")
+    ]
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from safetensors.numpy import save, save_file
 
 from ..common.errors import PasbrError
 from ..common.files import require_format
@@ -22,6 +21,7 @@ FORMAT_VERSION = 2  # 1 was a JSON document of `Writes`
 ID = "item_id"
 # The time of a value that a click log gave: before any items file or live edit. 0 means never written.
 LONG_AGO = 1.0
+_DTYPES = {np.float64: "F64", np.int64: "I64", np.uint8: "U8"}
 
 # For each item and field, its value and time.
 Writes = Mapping[str, Mapping[str, Sequence[Any]]]
@@ -36,15 +36,13 @@ class JsonColumn:
         self._text, self._offsets = text.data, offsets.data.cast("B").cast("q")
 
     @classmethod
-    def of_cells(cls, cells: Sequence[bytes | memoryview]) -> "JsonColumn":
-        offsets = np.zeros(len(cells) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, cells), np.int64, len(cells)) + 1, out=offsets[1:])
-        return cls(np.frombuffer(b",".join([*cells, b""]), np.uint8), offsets)
-
-    @classmethod
     def of(cls, values: Iterable[Any]) -> "JsonColumn":
-        # orjson leaves a kilobyte of spare room in each result, which the copy drops.
-        return cls.of_cells([bytes(memoryview(orjson.dumps(value))) for value in values])
+        text, offsets = bytearray(), [0]
+        for value in values:
+            text += orjson.dumps(value)
+            text += b","
+            offsets.append(len(text))
+        return cls(np.frombuffer(text, np.uint8), np.array(offsets, np.int64))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -53,11 +51,8 @@ class JsonColumn:
         return orjson.loads(self._text[self._offsets[index] : self._offsets[index + 1] - 1])
 
     def cells(self, indices: np.ndarray) -> list[bytes]:
-        text, spans = (
-            self._text,
-            zip(self.offsets[indices].tolist(), self.offsets[indices + 1].tolist(), strict=True),
-        )
-        return [bytes(text[start : end - 1]) for start, end in spans]
+        spans = zip(self.offsets[indices].tolist(), self.offsets[indices + 1].tolist(), strict=True)
+        return [bytes(self._text[start:end]) for start, end in spans]
 
     def between(self, first: int = 0, end: int | None = None) -> list[Any]:
         run = self._text[
@@ -102,19 +97,30 @@ class Edits:
         fields = {field: self.values(field) for field in self.times}
         return ItemTable(self.values(ID), fields, file_time=self.file_time, times=self.times)
 
-    def _tensors(self) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-        tensors: dict[str, np.ndarray] = {f"{field}.times": times for field, times in self.times.items()}
-        for field, column in self.columns.items():
-            tensors |= {f"{field}.text": column.text, f"{field}.offsets": column.offsets}
+    def _buffers(self) -> list[bytes | memoryview]:
+        """The safetensors layout, without a copy. Wider types come first, so that every array is aligned."""
+        arrays: dict[str, np.ndarray] = {f"{field}.times": times for field, times in self.times.items()}
+        arrays |= {f"{field}.offsets": column.offsets for field, column in self.columns.items()}
+        arrays |= {f"{field}.text": column.text for field, column in self.columns.items()}
         about = {"format_version": FORMAT_VERSION, "fields": list(self.times), "file_time": self.file_time}
-        return tensors, {"pasbr": orjson.dumps(about).decode()}
+        header: dict[str, Any] = {"__metadata__": {"pasbr": orjson.dumps(about).decode()}}
+        end = 0
+        for key, array in arrays.items():
+            span = [end, end := end + array.nbytes]
+            header[key] = {"dtype": _DTYPES[array.dtype.type], "shape": array.shape, "data_offsets": span}
+        text = orjson.dumps(header)
+        text += b" " * (-len(text) % 8)
+        return [len(text).to_bytes(8, "little"), text, *(np.ascontiguousarray(each).data for each in arrays.values())]
+
+    def size_in_bytes(self) -> int:
+        return sum(memoryview(buffer).nbytes for buffer in self._buffers())
 
     def to_bytes(self) -> bytes:
-        return save(*self._tensors())
+        return b"".join(self._buffers())
 
     def save(self, path: Path) -> None:
-        tensors, metadata = self._tensors()
-        save_file(tensors, path, metadata)
+        with path.open("wb") as file:
+            file.writelines(self._buffers())
 
     @classmethod
     def from_bytes(cls, buffer: bytes | mmap.mmap, name: object = "A batch of catalogue edits") -> "Edits":

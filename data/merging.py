@@ -1,7 +1,7 @@
 """The last-write-wins merge of edits, which serving, retraining and compaction all use."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -9,12 +9,13 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from ..common.arrays import resized, run_starts
+from ..common.arrays import offsets_of, resized, run_starts
 from .edits import ID, Edits, JsonColumn
 
 # Arrays by row have spare rows at the end, up to a multiple of this.
 ROW_MULTIPLE = 1024
 ROWS_AT_ONCE = 16_384
+_NULL = b"null,"
 
 
 class IdIndex:
@@ -68,15 +69,23 @@ class Winners(NamedTuple):
 class MergedEdits:
     """Points at the newest write of each item's fields. No value is copied, so mapped files stay shared."""
 
-    def __init__(self) -> None:
+    def __init__(self, layers: Iterable[Edits] = ()) -> None:
         self.index, self.capacity = IdIndex(), 0
         self._winners: dict[str, Winners] = {}
         self._layers: dict[int, Edits] = {}
         self._pointers: Counter[int] = Counter()  # into each layer, which is let go with the last of them
         self._numbers = count(1)
+        self._reserve()
+        for edits in layers:
+            for first in range(0, len(edits), ROWS_AT_ONCE):
+                self.merge(edits, slice(first, first + ROWS_AT_ONCE))
 
     def __len__(self) -> int:
         return len(self.index)
+
+    @property
+    def fields(self) -> list[str]:
+        return [field for field in self._winners if field != ID]
 
     def _field(self, field: str) -> Winners:
         if field not in self._winners:
@@ -101,7 +110,8 @@ class MergedEdits:
             times = np.ones(len(rows)) if field == ID else edits.times[field][first:end]
             is_newer = times > winners.times[rows]
             if compare and len(some := np.flatnonzero(is_newer & ~is_changed)):
-                pairs = zip(self._cells(field, rows[some]), column.cells(first + some), strict=True)
+                before = self._column(field, rows[some]).cells(np.arange(len(some)))
+                pairs = zip(before, column.cells(first + some), strict=True)
                 is_changed[some] = [old != new for old, new in pairs]
                 is_changed[some] |= winners.times[rows[some]] == 0
             # The same write in a file takes the place of one in memory, or in a file that it has superseded.
@@ -138,30 +148,38 @@ class MergedEdits:
             return None
         return self._layers[layer].columns[field][winners.indices.item(row)]
 
-    def _cells(self, field: str, rows: np.ndarray) -> list[bytes]:
-        cells = np.full(len(rows), b"null", object)
-        if field in self._winners and len(rows):
-            layers, indices = self._winners[field].layers[rows], self._winners[field].indices[rows]
-            order = layers.argsort(kind="stable")
-            for some in np.split(order, np.flatnonzero(run_starts(layers[order]))[1:]):
-                if layer := layers.item(some[0]):
-                    found = self._layers[layer].columns[field].cells(indices[some])
-                    cells[some] = np.fromiter(found, object, len(found))
-        return cells.tolist()
+    def _gather(self, field: str, rows: np.ndarray) -> tuple[bytes, NDArray[np.int64]]:
+        """The cells' texts joined, and their sizes. Cells that are adjacent in one layer are copied together."""
+        starts, sizes = np.arange(len(rows)) * len(_NULL), np.full(len(rows), len(_NULL))
+        texts: dict[int, Any] = {0: _NULL * len(rows)}
+        if field not in self._winners or not len(rows):
+            return texts[0], sizes
+        layers, indices = self._winners[field].layers[rows], self._winners[field].indices[rows]
+        order = layers.argsort(kind="stable")
+        for some in np.split(order, np.flatnonzero(run_starts(layers[order]))[1:]):
+            if layer := layers.item(some[0]):
+                column = self._layers[layer].columns[field]
+                texts[layer], starts[some] = column.text.data, column.offsets[indices[some]]
+                sizes[some] = column.offsets[indices[some] + 1] - starts[some]
+        ends, is_first = starts + sizes, run_starts(layers)
+        is_first[1:] |= starts[1:] != ends[:-1]
+        is_last = np.append(is_first[1:], True)
+        runs = zip(layers[is_first].tolist(), starts[is_first].tolist(), ends[is_last].tolist(), strict=True)
+        return b"".join([texts[layer][start:end] for layer, start, end in runs]), sizes
+
+    def _column(self, field: str, rows: np.ndarray) -> JsonColumn:
+        text, sizes = bytearray(), np.empty(len(rows), np.int64)
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            part = slice(first, first + ROWS_AT_ONCE)
+            cells, sizes[part] = self._gather(field, rows[part])
+            text += cells
+        return JsonColumn(np.frombuffer(text, np.uint8), offsets_of(sizes))
 
     def values(self, field: str, rows: np.ndarray) -> list[Any]:
-        if field in self._winners and len(rows) > 1:
-            layers, indices = self._winners[field].layers[rows], self._winners[field].indices[rows]
-            if layers[0] and (layers == layers[0]).all() and (np.diff(indices) == 1).all():
-                return (
-                    self._layers[layers.item(0)].columns[field].between(indices.item(0), indices.item(-1) + 1)
-                )
-        return orjson.loads(b"[%b]" % b",".join(self._cells(field, rows)))
+        return orjson.loads(b"[%b]" % self._gather(field, rows)[0][:-1])
 
     def packed(self, rows: np.ndarray | None = None, file_time: float | None = None) -> Edits:
         """The newest writes of these rows, by default of all, as one `Edits`."""
         rows = np.arange(len(self)) if rows is None else rows
-        columns = {
-            field: JsonColumn.of_cells(self._cells(field, rows)) for field in {ID: None} | self._winners
-        }
-        return Edits(columns, {field: self.times(field, rows) for field in columns if field != ID}, file_time)
+        columns = {field: self._column(field, rows) for field in (ID, *self.fields)}
+        return Edits(columns, {field: self.times(field, rows) for field in self.fields}, file_time)

@@ -10,21 +10,20 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import orjson
 from filelock import FileLock
 
 from ..common.database import connect
 from ..common.errors import PasbrError
 from ..common.files import replacing, require_format
+from ..data.events import ARCHIVE_COLUMNS
 from .registry import Home
 
 logger = logging.getLogger("pasbr")
 
 FORMAT_VERSION = 2  # 2 added `trusted`
 
-# Times are epoch seconds. `time` is what the shopper's page said, and `received` our own clock.
-RECORD = """{"session_id": "VARCHAR", "item_id": "VARCHAR", "type": "VARCHAR", "time": "DOUBLE",
-    "received": "DOUBLE", "quantity": "DOUBLE", "user_id": "VARCHAR", "recommendation_id": "VARCHAR",
-    "trusted": "BOOLEAN"}"""
+RECORD = orjson.dumps(ARCHIVE_COLUMNS).decode()
 DAMAGED_SUFFIX = ".damaged"
 # The newest file is written anew with each batch until it is this large, so that small files never pile up.
 FULL_BYTES = 2 * 2**20
@@ -32,7 +31,7 @@ CLOCK_SKEW_SECONDS = 600
 
 
 class Archive:
-    """Beside a record's fields, a click has `key`, which is its own, and `batch` and `place`, its order.
+    """Beside `ARCHIVE_COLUMNS`, a click has a unique `key`, and its order as `batch` and `place` within that.
 
     `batch` is the time of archiving, and only rises: what is above a given one came after it.
     """
@@ -47,8 +46,12 @@ class Archive:
             require_format(path, path.suffixes[-2].removeprefix(".v"), FORMAT_VERSION)
         return paths
 
+    def fetch(self) -> None:
+        """Make every file present, in a home that is a cache."""
+
     def query(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
         """Run `sql` on the table `clicks`."""
+        self.fetch()
         return self._query(self.files(), sql, values)
 
     def _run(self, paths: Sequence[Path], sql: str, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
@@ -175,7 +178,7 @@ class Archive:
 
 @contextmanager
 def open_archive(home: Home) -> Iterator[Archive]:
-    """The archive, to oneself: replicas, retraining and erasure take turns."""
+    """The archive under its lock, which replicas, retraining and erasure all take."""
     folder = home.path.absolute() / "events"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds session ids, which are secrets
     # One thread, since the workers want the cores.

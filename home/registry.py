@@ -1,8 +1,8 @@
-"""The home directory, where training and the service meet."""
+"""The home directory, where training and the service meet, and its registry of model versions."""
 
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,18 +10,36 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock
+from pydantic import BaseModel
 
 from ..common.errors import PasbrError
 from ..common.files import flush, read_document, replacing, write_document
+from ..common.periodic import Job
 from ..model.bundle import Bundle, Manifest, read_manifest
-from .releases import FORMAT_VERSION, POPULAR, Experiment, Releases
 
+FORMAT_VERSION = 1  # of releases.json
+POPULAR = "popular"  # in place of a version: the control that ignores the session
 KEPT_VERSIONS = 10
-# Where a home that is a cache of object storage keeps its books.
+# Where a home that is a cache of object storage keeps its own state.
 CACHE_FOLDER = ".storage"
 CACHE_MARK = f"{CACHE_FOLDER}/joined.json"
 
-Part = Literal["archive", "logs", "training"]
+Part = Literal["models", "catalogue", "archive", "logs", "results", "training"]
+
+
+class Experiment(BaseModel):
+    version: str
+    share: float
+    started: datetime
+
+
+class Releases(BaseModel):
+    """What a home remembers of its versions, beside which one is live."""
+
+    former: list[str] = []  # the versions that were live before, oldest first
+    rolled_back: list[str] = []
+    pinned: bool = False
+    experiment: Experiment | None = None
 
 
 def new_version(now: datetime) -> str:
@@ -30,6 +48,8 @@ def new_version(now: datetime) -> str:
 
 @dataclass(frozen=True)
 class Home:
+    """A home on one file system. `remote.SharedHome` has the same interface, for a cache of object storage."""
+
     path: Path
 
     @property
@@ -81,9 +101,28 @@ class Home:
             )
 
     def locked(self, part: Part) -> AbstractContextManager[Any]:
-        """Where a home on object storage takes turns with other machines. On one disk, file locks are enough."""
+        """Exclude the machines that share the object storage. On one file system, file locks are enough."""
         self.require_unshared()
         return nullcontext()
+
+    def refresh(self, *parts: Part) -> None:
+        """Bring a cache up to date: by default, in all that a service needs or that may have been erased."""
+
+    def fetch_all_versions(self) -> None:
+        """Under `lock`. A cache otherwise has only the versions that it needs."""
+
+    def prepare_to_serve(self) -> None:
+        """Fetch what workers need, unless the storage is down and the cache has it from before."""
+
+    def sync_jobs(self, seconds: float, *, serving: bool) -> list[Job]:
+        """The jobs that keep a cache up to date. Any long run needs them, to follow erasures."""
+        return []
+
+    def delete_results(self, is_expired: Callable[[str], bool]) -> None:
+        """Delete files of reply counts by their names."""
+        for path in self.path.glob("results/[0-9]*.json"):
+            if is_expired(path.name):
+                path.unlink(missing_ok=True)
 
     def lock(self) -> AbstractContextManager[Any]:
         """Held while versions change their roles. A thread that holds it may take it again."""
@@ -170,3 +209,27 @@ class Home:
             draft.rename(self.models / version)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def list_versions(home: Home) -> list[dict[str, Any]]:
+    """The versions with their roles, oldest first. One whose manifest cannot be read has only its roles."""
+    live, predecessor, releases = home.live_version(), home.predecessor(), home.releases()
+    shares = {releases.experiment.version: releases.experiment.share} if releases.experiment else {}
+    manifests = {manifest.version: manifest for manifest in home.manifests()}
+    listing = []
+    for version in [*(version for version in home.versions() if version not in manifests), *manifests]:
+        entry: dict[str, Any] = {
+            "version": version,
+            "live": version == live,
+            "pinned": version == live and releases.pinned,
+            "predecessor": version == predecessor,
+            "rolled_back": version != live and version in releases.rolled_back,
+            "experiment_share": shares.get(version),
+            "readable": version in manifests,
+        }
+        if manifest := manifests.get(version):
+            entry |= manifest.model_dump(mode="json", include={"created", "demo", "gate"})
+            entry["parent"] = manifest.lineage.parent if manifest.lineage else None
+            entry["validation"] = manifest.metrics.get("validation")
+        listing.append(entry)
+    return listing

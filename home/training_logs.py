@@ -1,8 +1,7 @@
 """The copies of training logs in the home, so that retraining does not depend on where a log was."""
 
-import hashlib
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,15 +21,10 @@ class DamagedCopyError(PasbrError):
     """A log's copy cannot be read."""
 
 
-def visitor_keys(ids: Iterable[str]) -> NDArray[np.uint64]:
-    """What a copy holds in place of session and user ids. The same as DuckDB's `md5_number_upper`."""
-    digests = (hashlib.md5(each.encode(), usedforsecurity=False).digest()[:8] for each in ids)
-    return np.frombuffer(b"".join(digests), "<u8")
-
-
 class TrainingLogs:
     """A copy is named arrays: `offsets`, `event.*` with a value per event, `session.*` with one per session.
 
+    Session and user ids are hashed by `visitor_keys`.
     `event.items` are rows of the catalogue that was trained with. Retraining only ever appends to that.
     """
 

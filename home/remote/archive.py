@@ -1,20 +1,59 @@
 """The click archive on object storage. Each step fetches only the files that it could touch."""
 
+import glob
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 import orjson
 
+from ...common.database import connect
 from ..archive import Archive, logger
+from ..edits import FORMAT_1_FILE
+from .mirror import Mirror
 
-if TYPE_CHECKING:
-    from .parts import ArchiveMirror
+UNUSED_SECONDS = 3600
+
+
+class ArchiveMirror(Mirror):
+    """Format 1 kept the catalogue's edits in this part too, where they stay until they are migrated."""
+
+    part, patterns = "archive", ("events/clicks-*.parquet", FORMAT_1_FILE)
+
+    def _note(self, name: str) -> Any:
+        """When a file's first and last clicks were received."""
+        if name == FORMAT_1_FILE:
+            return None
+        with connect(threads=1) as database:
+            clicks = database.read_parquet(glob.escape(str(self._home / name)))
+            return list(clicks.aggregate("min(received), max(received)").fetchall()[0])
+
+    def _fetch_needed(self) -> None:
+        self.fetch([FORMAT_1_FILE])
+
+    def _finish(self) -> None:
+        """Sweeping lists the whole archive, so it is left to erasure, which retention does every hour."""
+        self.commit()
+
+    def open(self, folder: Path, database: duckdb.DuckDBPyConnection) -> "SharedArchive":
+        return SharedArchive(folder, database, self)
+
+    def spans(self) -> dict[str, list[float]]:
+        """Oldest file first."""
+        return {name: self.files[name].note for name in sorted(self.files) if name != FORMAT_1_FILE}
+
+    def trim(self) -> None:
+        """Keep a replica's disk from filling with files that it needed once."""
+        with self.reading():
+            cutoff = time.time() - UNUSED_SECONDS
+            cached = self.local_names() & set(list(self.spans())[:-1])
+            self._evict([name for name in cached if (self._home / name).stat().st_mtime < cutoff])
 
 
 class SharedArchive(Archive):
-    def __init__(self, folder: Path, database: duckdb.DuckDBPyConnection, mirror: "ArchiveMirror") -> None:
+    def __init__(self, folder: Path, database: duckdb.DuckDBPyConnection, mirror: ArchiveMirror) -> None:
         super().__init__(folder, database)
         self._mirror = mirror
         self._damaged: set[str] = set()
@@ -40,10 +79,6 @@ class SharedArchive(Archive):
         self._mirror.discard(expired)
         self._mirror.commit()
         self._damaged -= expired
-
-    def query(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
-        self.fetch()
-        return super().query(sql, **values)
 
     def newest_batch(self) -> float:
         for name in reversed(self._mirror.spans()):

@@ -18,19 +18,20 @@ from ...common.errors import PasbrError
 from ...common.files import replacing, write_document
 from ...common.objects.errors import StorageUnavailableError
 from ...common.objects.stores import Objects
+from ...common.periodic import Job
 from ...model.bundle import Bundle
 from ..registry import CACHE_MARK, Home, Part
-from .index import read_index
-from .lease import leased
+from .archive import ArchiveMirror
+from .lease import leased, read_index
 from .mirror import Mirror
-from .parts import CURRENT, RELEASES, ArchiveMirror, LogsMirror, ModelsMirror
-from .results import SharedImpressions
+from .parts import CURRENT, RELEASES, CatalogueMirror, LogsMirror, ModelsMirror, SharedImpressions
 
 logger = logging.getLogger("pasbr")
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-PATIENCE_SECONDS, RETRY_SECONDS = 600, 2
+MAX_WAIT_SECONDS, RETRY_SECONDS = 600, 2
+POLL_SECONDS = 1.0  # for models and edits
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class SharedHome(Home):
     @cached_property
     def bundles(self) -> ModelsMirror:
         return ModelsMirror(self.path, self.objects)
+
+    @cached_property
+    def catalogue(self) -> CatalogueMirror:
+        return CatalogueMirror(self.path, self.objects)
 
     @cached_property
     def archive(self) -> ArchiveMirror:
@@ -53,17 +58,23 @@ class SharedHome(Home):
     def impressions(self) -> SharedImpressions:
         return SharedImpressions(self.path, self.objects)
 
+    @cached_property
+    def _mirrors(self) -> dict[str, Mirror]:
+        # The archive comes before the catalogue, since format 1's edits move from the one to the other.
+        return {mirror.part: mirror for mirror in (self.bundles, self.archive, self.catalogue, self.logs)}
+
     def join(self) -> None:
         """A home that has contents of its own moves them into the storage, which must have no model yet."""
         mark = self.path / CACHE_MARK
         if mark.exists():
             return
-        for folder in (mark.parent, self.path / "events"):
+        folders = self.path / "events", self.path / "catalogue"
+        for folder in (mark.parent, *folders):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A service that still runs on the folder archives before the move, or finds the mark and stops archiving.
-        with super().lock(), FileLock(self.path / "events" / ".lock"):
+        with super().lock(), FileLock(folders[0] / ".lock"), FileLock(folders[1] / ".lock"):
             if not mark.exists():
-                if any(mirror.local_names() for mirror in (self.bundles, self.archive, self.logs)):
+                if any(mirror.local_names() for mirror in self._mirrors.values()):
                     self._move_in()
                 write_document(mark, FORMAT_VERSION, {})
 
@@ -73,18 +84,47 @@ class SharedHome(Home):
             if self.bundles.files and self.bundles.files.keys() != self.bundles.local_names():
                 raise PasbrError(
                     f"{self.objects.url} holds a home already, and {self.path} has contents of its own. "
-                    "Give --home an empty folder, or --storage an empty place."
+                    "Give --home an empty folder, or --storage an empty path."
                 )
             logger.warning(
                 "Moving %s into %s. The folder is a cache from now on.", self.path, self.objects.url
             )
-            with self.archive.adopting(), self.logs.adopting():
+            with self.archive.adopting(), self.catalogue.adopting(), self.logs.adopting():
                 self.impressions.push()
 
-    def refresh(self) -> None:
-        """Fetch what a service needs, and drop from the cache what has been erased."""
-        for mirror in (self.bundles, self.archive, self.logs):
-            mirror.refresh()
+    def refresh(self, *parts: Part) -> None:
+        for part in parts or self._mirrors:
+            (self.impressions if part == "results" else self._mirrors[part]).refresh()
+
+    def fetch_all_versions(self) -> None:
+        self.bundles.fetch(self.bundles.files)
+
+    def prepare_to_serve(self) -> None:
+        try:
+            self.refresh()
+        except StorageUnavailableError as error:
+            if not self.live_version():
+                raise
+            logger.error("%s Starting with the model that was fetched before.", error)
+        if not self.versions():
+            self.open()  # which says that there is none
+
+    def sync_jobs(self, seconds: float, *, serving: bool) -> list[Job]:
+        jobs = [
+            Job("Following the archive", self.archive.trim if serving else self.archive.refresh, seconds),
+            Job("Following the copies of logs", self.logs.refresh, seconds),
+        ]
+        if serving:
+            jobs += [
+                Job("Following the models", self.bundles.refresh, POLL_SECONDS),
+                Job("Following catalogue edits", self.catalogue.refresh, POLL_SECONDS),
+                Job("Sharing online results", self.impressions.push, seconds, runs_at_end=True),
+            ]
+        return jobs
+
+    def delete_results(self, is_expired: Callable[[str], bool]) -> None:
+        super().delete_results(is_expired)
+        self.impressions.delete(is_expired)
 
     @cached_property
     def _training(self) -> threading.Event:
@@ -92,7 +132,7 @@ class SharedHome(Home):
 
     def _with_retries(self, step: Callable[[], T]) -> T:
         """A training run waits for a storage that is down, rather than lose its work."""
-        deadline, has_said = time.monotonic() + PATIENCE_SECONDS, False
+        deadline, has_said = time.monotonic() + MAX_WAIT_SECONDS, False
         while True:
             try:
                 return step()
@@ -100,7 +140,7 @@ class SharedHome(Home):
                 if not self._training.is_set() or time.monotonic() > deadline:
                     raise
                 if not has_said:
-                    logger.warning("%s Waiting for it, for up to %d seconds.", error, PATIENCE_SECONDS)
+                    logger.warning("%s Waiting for it, for up to %d seconds.", error, MAX_WAIT_SECONDS)
                 has_said = True
                 time.sleep(RETRY_SECONDS)
 
@@ -127,13 +167,11 @@ class SharedHome(Home):
         if part == "training":
             with self._training_lock():
                 yield None
-        elif part == "logs":
-            with self._locked(self.logs):
-                self.logs.fetch(self.logs.files)
-                yield None
         else:
-            with self._locked(self.archive):
-                yield self.archive
+            with self._locked(mirror := self._mirrors[part]):
+                if mirror is self.logs:
+                    mirror.fetch(mirror.files)
+                yield mirror
 
     @contextmanager
     def lock(self) -> Iterator[None]:

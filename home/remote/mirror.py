@@ -1,4 +1,4 @@
-"""The local files of one part of the home, as a cache of its index.
+"""A write-through cache: the local files of one part of the home, kept in line with its index.
 
 The storage is the truth: a local change counts once it is committed, and is undone otherwise.
 """
@@ -17,8 +17,7 @@ from ...common.files import flush, read_document, write_document
 from ...common.objects.errors import DamagedObjectError
 from ...common.objects.stores import Objects
 from ..registry import CACHE_FOLDER
-from .index import Entry, Index, new_token, read_index
-from .lease import Lease, leased
+from .lease import Entry, Index, Lease, leased, new_token, read_index
 
 FORMAT_VERSION = 1
 DAMAGED_RETRY_SECONDS = 60
@@ -190,7 +189,7 @@ class Mirror:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The part, to oneself among all machines. What the block changes is committed if it ends well."""
+        """Lock the part against all machines. What the block changes is committed if it ends well."""
         with self.lock:
             if self._lease:  # this thread's own, since it has the lock
                 yield
@@ -206,7 +205,7 @@ class Mirror:
 
     @contextmanager
     def adopting(self) -> Iterator[None]:
-        """A turn that takes the local files for the truth."""
+        """Lock the part, and commit the local files as they are."""
         with self._holding() as lease:
             self._load(lease.index)
             yield

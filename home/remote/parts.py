@@ -1,25 +1,22 @@
-"""The parts of a home that are shared. Each has an index and a lease of its own."""
+"""How the models, the catalogue's edits, the copies of logs and the reply counts are shared."""
 
-import glob
-import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import duckdb
+from filelock import FileLock
 
-from ...common.database import connect
 from ...common.errors import PasbrError
+from ...common.files import read_document, replacing, write_document
+from ...common.objects.stores import Objects
 from ...model.bundle import MANIFEST_FILE, REPORT_FILE, read_manifest
-from ..registry import Home
-from .archive import SharedArchive
-from .mirror import Mirror
+from .. import edits, impressions, served_from
+from ..registry import CACHE_FOLDER, Home
+from .mirror import FORMAT_VERSION, Mirror, signature
 
 CURRENT, RELEASES = "models/current", "models/releases.json"
-DOCUMENTS = RELEASES, CURRENT, "served-from.json"
-EDITS = "catalogue-edits.json"
-UNUSED_SECONDS = 3600
+DOCUMENTS = RELEASES, CURRENT, served_from.FILE_NAME
 
 
 class ModelsMirror(Mirror):
@@ -68,36 +65,59 @@ class LogsMirror(Mirror):
     part, patterns = "logs", ("logs/*.npz",)
 
 
-class ArchiveMirror(Mirror):
-    """The catalogue's edits change under the archive's lock, so they belong here."""
-
-    part, patterns = "archive", ("events/clicks-*.parquet", EDITS)
-
-    def _note(self, name: str) -> Any:
-        """When a file's first and last clicks were received."""
-        if name == EDITS:
-            return None
-        with connect(threads=1) as database:
-            clicks = database.read_parquet(glob.escape(str(self._home / name)))
-            return list(clicks.aggregate("min(received), max(received)").fetchall()[0])
+class CatalogueMirror(Mirror):
+    part, patterns = "catalogue", (f"{edits.FOLDER}/{edits.SEGMENT_PATTERN}",)
 
     def _fetch_needed(self) -> None:
-        self.fetch([EDITS])
+        self.fetch(self.files)
 
-    def _finish(self) -> None:
-        """Sweeping lists the whole archive, so it is left to erasure, which retention does every hour."""
-        self.commit()
 
-    def open(self, folder: Path, database: duckdb.DuckDBPyConnection) -> SharedArchive:
-        return SharedArchive(folder, database, self)
+class SharedImpressions:
+    """Each file of reply counts has one writer, so these need no index and no lease."""
 
-    def spans(self) -> dict[str, list[float]]:
-        """Oldest file first."""
-        return {name: self.files[name].note for name in sorted(self.files) if name != EDITS}
+    def __init__(self, home: Path, objects: Objects) -> None:
+        self._folder, self._objects = home / impressions.FOLDER, objects
+        self._state_path = home / CACHE_FOLDER / f"{impressions.FOLDER}.json"
+        self._lock = FileLock(self._state_path.with_suffix(".lock"))
+        self._sent: dict[str, list[int] | None] = {}
 
-    def trim(self) -> None:
-        """Keep a replica's disk from filling with files that it needed once."""
-        with self.reading():
-            cutoff = time.time() - UNUSED_SECONDS
-            cached = self.local_names() & set(list(self.spans())[:-1])
-            self._evict([name for name in cached if (self._home / name).stat().st_mtime < cutoff])
+    def _fetched(self) -> dict[str, str | None]:
+        """The local files that other machines' workers write, with their stamps."""
+        return read_document(self._state_path, FORMAT_VERSION).get("fetched", {})
+
+    def _own(self) -> set[str]:
+        return {path.name for path in self._folder.glob(impressions.PATTERN)} - self._fetched().keys()
+
+    def _stored(self) -> dict[str, str]:
+        found = self._objects.files(impressions.FOLDER).items()
+        return {name: listed.stamp for name, listed in found if name[:1].isdigit() and "/" not in name}
+
+    def push(self) -> None:
+        with self._lock:
+            for name in self._own():
+                path, copy = self._folder / name, self._state_path.with_suffix(".upload")
+                if (current := signature(path)) != self._sent.get(name):
+                    # A worker may replace the file between the library's reading its size and its content.
+                    copy.write_bytes(path.read_bytes())
+                    self._objects.upload(copy, f"{impressions.FOLDER}/{name}")
+                    self._sent[name] = current
+
+    def refresh(self) -> None:
+        with self._lock:
+            own, known = self._own(), self._fetched()
+            stored = {name: stamp for name, stamp in self._stored().items() if name not in own}
+            for name in known.keys() - stored.keys():
+                (self._folder / name).unlink(missing_ok=True)
+            # Noted first, so that after a kill none is taken for our own and sent back out of date.
+            write_document(
+                self._state_path, FORMAT_VERSION, {"fetched": {name: known.get(name) for name in stored}}
+            )
+            self._folder.mkdir(exist_ok=True)
+            for name, stamp in stored.items():
+                if known.get(name) != stamp:
+                    with suppress(FileNotFoundError), replacing(self._folder / name) as draft:
+                        draft.write_bytes(self._objects.read(f"{impressions.FOLDER}/{name}"))
+            write_document(self._state_path, FORMAT_VERSION, {"fetched": stored})
+
+    def delete(self, is_expired: Callable[[str], bool]) -> None:
+        self._objects.delete(f"{impressions.FOLDER}/{name}" for name in self._stored() if is_expired(name))

@@ -1,4 +1,4 @@
-"""Click-through and conversion, from the workers' tallies and the archived clicks."""
+"""Click-through and conversion, from the workers' counts of replies and the archived clicks."""
 
 import time
 from collections import defaultdict
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...home.archive import open_archive
+from ...home.impressions import Arm, read_impressions
 from ...home.registry import Home
-from ...home.remote.home import SharedHome
 from ..maintenance.ownership import bring_home_up_to_date
 from ..settings import ServiceSettings
-from .impressions import BUCKETS, ID_LENGTH, TAG_LENGTH, Arm, read_impressions
+from .impressions import BUCKETS, ID_LENGTH, TAG_LENGTH
 
 Z = 1.96  # for 95% intervals
 
@@ -32,17 +32,17 @@ CREDITS = f"""
 
 
 def rate(hits: np.ndarray, replies: np.ndarray) -> dict[str, Any]:
-    """Hits per reply in percent, from both counts for each bundle of sessions.
+    """Hits per reply in percent, from both counts for each hash bucket of sessions.
 
-    The interval is Wilson's, for as many independent replies as would vary as much as the bundles do.
+    The interval is Wilson's, for as many independent replies as would vary as much as the buckets do.
     """
-    total, bundles = replies.sum(), np.count_nonzero(replies)
+    total, buckets = replies.sum(), np.count_nonzero(replies)
     share = hits.sum() / total
-    if bundles < 2:
+    if buckets < 2:
         return {"percent": round(float(100 * share), 3), "interval": None}
-    variance = ((hits - share * replies) ** 2).sum() / total**2 * bundles / (bundles - 1)
-    # Where nothing varies, the bundles are all that is known to be independent.
-    size = min(total, share * (1 - share) / variance) if variance > 1e-20 else bundles
+    variance = ((hits - share * replies) ** 2).sum() / total**2 * buckets / (buckets - 1)
+    # Where nothing varies, the buckets are all that is known to be independent.
+    size = min(total, share * (1 - share) / variance) if variance > 1e-20 else buckets
     middle = (share + Z**2 / (2 * size)) / (1 + Z**2 / size)
     margin = Z * np.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2)) / (1 + Z**2 / size)
     bounds = 100 * np.clip([middle - margin, middle + margin], 0, 1)
@@ -52,16 +52,16 @@ def rate(hits: np.ndarray, replies: np.ndarray) -> dict[str, Any]:
 def online_results(home: Home, days: int | None = None) -> list[dict[str, Any]]:
     """One row for each experiment, placement and version, over the last `days` calendar days in UTC."""
     arms: dict[str, Arm] = {}
-    # For each bundle: replies, those that were clicked, and those that converted.
+    # For each bucket: replies, those that were clicked, and those that converted.
     counts: defaultdict[Arm, np.ndarray] = defaultdict(lambda: np.zeros((3, BUCKETS), np.int64))
     for arm, (tag, replies) in read_impressions(home, time.time() - (days - 1) * 86400 if days else 0):
         arms[tag] = arm
         counts[arm][0] += replies
     with open_archive(home) as archive:
         credits = archive.query(CREDITS).fetchall()
-    for tag, bundle, *credited in credits:
+    for tag, bucket, *credited in credits:
         if tag in arms:
-            counts[arms[tag]][1:, int(bundle, 16)] += credited
+            counts[arms[tag]][1:, int(bucket, 16)] += credited
     rows = []
     for arm in sorted(counts, key=lambda arm: (arm.experiment or "", arm.placement or "", arm.version)):
         # A page can make up ids, but a reply is clicked once at most.
@@ -78,7 +78,4 @@ def online_results(home: Home, days: int | None = None) -> list[dict[str, Any]]:
 
 def current_results(settings: ServiceSettings, days: int | None) -> list[dict[str, Any]]:
     """With the clicks that are still in the store."""
-    home = bring_home_up_to_date(settings).home
-    if isinstance(home, SharedHome):
-        home.impressions.pull()
-    return online_results(home, days)
+    return online_results(bring_home_up_to_date(settings).home, days)

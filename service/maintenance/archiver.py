@@ -1,78 +1,95 @@
-"""One pass of each chore. A click leaves the store only once the archive has it on disk."""
+"""Moving clicks and catalogue edits from a store into the home. They leave the store once the home has them."""
 
 import time
 
+from ...data.edits import Edits
 from ...home.archive import Archive, open_archive
-from ...home.edit_journal import EditJournal
-from ...home.edits import Edit, merge_edits
+from ...home.edits import add_edits, expire_removed_items, migrate_edits, remove_superseded, writing_segments
+from ...home.impressions import expire_impressions
 from ...home.registry import Home
-from ...home.remote.home import SharedHome
-from ..experiments.impressions import expire_impressions
+from ...home.served_from import read_served_from
+from ..settings import ServiceSettings
 from ..stores.protocol import Store
-from .served_from import read_served_from
 
 CLICKS_AT_ONCE = 32_000
-EDITS_AT_ONCE = 500
+EDIT_BATCHES_AT_ONCE = 8  # in one round trip
+EDIT_BYTES_AT_ONCE = 32 * 2**20  # in one write
 
 
 class Archiver:
-    def __init__(self, home: Home, store: Store, *, takes_clicks: bool = True) -> None:
-        """Without `takes_clicks` they are only copied, for a store that may be another copy's of the home."""
-        self.home, self.store, self._takes_clicks = home, store, takes_clicks
-        self._edit_cursor = 0
-        self._last_edited: str | None = None
-        self._store_may_lack_edits = True
+    def __init__(self, home: Home, store: Store, *, is_owner: bool = True, recopies: bool = False) -> None:
+        """Unless `is_owner`, it changes nothing in the store, which may belong to another copy of the home.
+
+        With `recopies`, the first pass takes the whole edit log: a home that this one replaced may have marked it.
+        """
+        self.home, self.store, self._is_owner = home, store, is_owner
+        self._has_migrated, self._trusts_marker = False, is_owner and not recopies
 
     async def move_clicks(self, archive: Archive) -> None:
         """Every click that was acknowledged before the call."""
         async for clicks in self.store.waiting_clicks(CLICKS_AT_ONCE):
             archive.add(list(clicks), list(clicks.values()))
-            if self._takes_clicks:
+            if self._is_owner:
                 await self.store.drop_clicks(list(clicks))
 
-    async def copy_edits(self) -> None:
-        edits: dict[str, Edit] = {}
-        # From the last edit that was copied. If that is gone, the store has been emptied or set back.
-        cursor, previous, last_edited = max(0, self._edit_cursor - 1), None, None
-        while cursor != previous:
-            previous = cursor
-            some, cursor = await self.store.edits_after(cursor, EDITS_AT_ONCE)
-            edits |= some
-            last_edited = next(reversed(some), last_edited)
-        if self._last_edited is not None and self._last_edited not in edits:
-            self._edit_cursor, self._last_edited, self._store_may_lack_edits = 0, None, True
-            return await self.copy_edits()
-        if edits and cursor != self._edit_cursor:
-            with open_archive(self.home):
-                merge_edits(self.home, edits)
-        self._edit_cursor, self._last_edited = cursor, last_edited
-
-    async def reconcile_edits(self) -> None:
-        """Give the store the edits that it has lost, and copy its own into the home.
-
-        Only for the service: a command may have been given a copy of the home.
-        """
-        journal = EditJournal(self.home)
-        files = journal.old_files()
-        edits = list((journal.with_snapshot() if self._store_may_lack_edits else journal.read(files)).items())
-        for first in range(0, len(edits), EDITS_AT_ONCE):
-            await self.store.restore_edits(dict(edits[first : first + EDITS_AT_ONCE]))
-        self._store_may_lack_edits = False
-        await self.copy_edits()
-        for path in files:
-            path.unlink(missing_ok=True)
-
-    async def drain(self) -> None:
-        await self.copy_edits()
+    async def archive_clicks(self) -> None:
         with open_archive(self.home) as archive:
             await self.move_clicks(archive)
 
+    async def migrate_edits(self) -> None:
+        migrate_edits(self.home)
+        if batches := [batch async for batch in self.store.format_1_edits()]:
+            add_edits(self.home, batches)
+            if self._is_owner:
+                await self.store.drop_format_1_edits()
+
+    async def copy_edits(self) -> None:
+        """Every edit that was acknowledged before the call."""
+        if not self._has_migrated:
+            await self.migrate_edits()
+        position = await self._marker()
+        if await self.store.edits_after(position, 1):
+            with writing_segments(self.home) as writer:
+                position, has_more = await self._marker(), True  # another replica may have moved it
+                while has_more:
+                    batches, position, has_more = await self._read_edits(position)
+                    writer.add(batches)
+                    await self._mark(position)
+        else:
+            add_edits(self.home)
+            await self._mark(position)  # which trims the log
+        remove_superseded(self.home)
+        self._has_migrated, self._trusts_marker = True, self._is_owner
+
+    async def _marker(self) -> str | None:
+        return await self.store.copied_up_to() if self._trusts_marker else None
+
+    async def _mark(self, position: str | None) -> None:
+        if position and self._is_owner:
+            await self.store.mark_copied(position)
+
+    async def _read_edits(self, position: str | None) -> tuple[list[Edits], str | None, bool]:
+        """The next batches, the position of the last, and whether more may follow."""
+        batches, size, has_more = [], 0, True
+        while has_more and size < EDIT_BYTES_AT_ONCE:
+            page = await self.store.edits_after(position, EDIT_BATCHES_AT_ONCE)
+            batches += page.values()
+            size += sum(batch.size_in_bytes() for batch in page.values())
+            position, has_more = next(reversed(page), position), len(page) == EDIT_BATCHES_AT_ONCE
+        return batches, position, has_more
+
+    async def drain(self) -> None:
+        await self.copy_edits()
+        self.home.refresh("catalogue")  # for those that other replicas copied
+        await self.archive_clicks()
+
 
 def expire(home: Home) -> None:
-    """Delete the clicks and reply counts that are older than the retention that the home was last given."""
-    if isinstance(home, SharedHome):
-        home.bundles.refresh()
-    cutoff = time.time() - read_served_from(home.path).retention_days * 86400
+    """Delete the clicks, reply counts and removed items that are older than the home's retention."""
+    home.refresh("models")
+    days = read_served_from(home.path).retention_days or ServiceSettings.model_fields["retention_days"].default
+    cutoff = time.time() - days * 86400
     with open_archive(home) as archive:
         archive.expire(cutoff)
         expire_impressions(home, cutoff)
+    expire_removed_items(home, cutoff)

@@ -1,94 +1,78 @@
-"""Archiving beside the service. It runs in the supervising process, where no request waits for it."""
+"""The supervising process's jobs, for which no request waits. Each has a thread, so that none holds up another."""
 
-import asyncio
-import logging
-import os
-import sys
-import threading
-import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
 
 from ...common.errors import PasbrError
+from ...common.periodic import Job, on_thread, repeating
+from ...home.edits import add_edits
+from ...home.registry import Home
 from ...home.remote import open_home
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from ..stores import open_store
+from ..stores.owner import owner_for
 from .archiver import Archiver, expire
-from .served_from import owner_for
-
-logger = logging.getLogger("pasbr")
 
 EDIT_SECONDS, EXPIRY_SECONDS = 1.0, 3600.0
+MAX_FOLLOWING_SECONDS = 10
 # Workers come first for the cores, and on a saturated machine archiving still gets a tenth of one.
 NICENESS = 10
 
 
-class Chore:
-    """Runs when it is due, and at each turn while it fails. One that fails does not hold up the others."""
-
-    def __init__(self, name: str, work: Callable[[], Awaitable[None]], seconds: float) -> None:
-        self._name, self._work, self._seconds = name, work, seconds
-        self._due, self._is_failing = 0.0, False
-
-    async def run(self, *, at_once: bool = False) -> None:
-        now = time.monotonic()
-        if now < self._due and not at_once:
-            return
-        try:
-            await self._work()
-        except Exception as error:
-            if not self._is_failing:
-                is_expected = isinstance(error, StoreUnavailableError | PasbrError | OSError)
-                reason = error if is_expected else type(error).__name__
-                logger.error("%s has stalled: %s", self._name, reason, exc_info=not is_expected)
-            self._is_failing = True
-        else:
-            if self._is_failing:
-                logger.info("%s has resumed.", self._name)
-            self._due, self._is_failing = now + self._seconds, False
-
-
-async def _keep_archiving(settings: ServiceSettings, stop: threading.Event) -> None:
-    home, store, owner = (
-        open_home(settings.home, settings.storage, refresh=False),
-        open_store(settings),
-        owner_for(settings),
-    )
-    archiver = Archiver(home, store)
-
-    async def if_ours(work: Callable[[], Awaitable[None]]) -> None:
-        await store.claim(owner)
-        await work()
-
-    edits = Chore("Copying catalogue edits", lambda: if_ours(archiver.reconcile_edits), 0)
-    clicks = Chore("Archiving", lambda: if_ours(archiver.drain), settings.archive_seconds)
-    expiry = Chore("Expiring old clicks", lambda: asyncio.to_thread(expire, home), EXPIRY_SECONDS)
-    is_last = False
-    while not is_last:
-        is_last = stop.wait(min(EDIT_SECONDS, settings.archive_seconds))
-        with suppress(StoreUnavailableError):
-            await archiver.store.reconnect()
-        await edits.run()
-        await clicks.run(at_once=is_last)
-        await expiry.run()
-    await archiver.store.close()
-
-
-def _archive_at_low_priority(settings: ServiceSettings, stop: threading.Event) -> None:
-    if sys.platform == "linux":  # where this is the thread's priority, and not the whole process's
-        os.nice(NICENESS)
-    asyncio.run(_keep_archiving(settings, stop))
+def prepare_replica(settings: ServiceSettings) -> Home:
+    """Open the home of a service that starts, with what its workers need."""
+    if settings.storage and not settings.redis:
+        raise PasbrError(
+            "--storage needs --redis, or sessions and new clicks would be on one replica's disk."
+        )
+    if settings.storage and settings.admin_routes and not settings.admin_key:
+        raise PasbrError("--storage needs PASBR_ADMIN_KEY, or each replica would make up a key of its own.")
+    home = open_home(settings.home, settings.storage, refresh=False)
+    home.prepare_to_serve()
+    return home
 
 
 @contextmanager
-def archiving(settings: ServiceSettings) -> Iterator[None]:
-    """Archive until the block ends, and once more after that."""
-    stop = threading.Event()
-    thread = threading.Thread(target=_archive_at_low_priority, args=(settings, stop), name="archiver")
-    thread.start()
-    try:
+def following(home: Home, settings: ServiceSettings, *, serving: bool) -> Iterator[None]:
+    """Keep a cache of object storage current. Workers watch only the folder, so none waits for the network."""
+    with ExitStack() as stack:
+        for job in home.sync_jobs(min(settings.archive_seconds, MAX_FOLLOWING_SECONDS), serving=serving):
+            stack.enter_context(on_thread(repeating(job)))
         yield
-    finally:
-        stop.set()
-        thread.join()
+
+
+@asynccontextmanager
+async def _draining(
+    home: Home, settings: ServiceSettings, name: str, step: Callable[[Archiver], Awaitable[None]], seconds: float
+) -> AsyncIterator[None]:
+    archiver, owner = Archiver(home, open_store(settings), recopies=True), owner_for(settings)
+
+    async def work() -> None:
+        with suppress(StoreUnavailableError):
+            await archiver.store.reconnect()
+        try:
+            await archiver.store.claim(owner)
+            await step(archiver)
+        except StoreUnavailableError as error:
+            if step is Archiver.copy_edits:
+                add_edits(home)  # the journal's, which the store may have lost
+            raise PasbrError(str(error)) from error
+
+    async with repeating(Job(name, work, seconds, runs_at_end=True)):
+        yield
+    await archiver.store.close()
+
+
+@contextmanager
+def archiving(home: Home, settings: ServiceSettings) -> Iterator[None]:
+    """Drain the store until the block ends, and once more after that."""
+    with ExitStack() as stack:
+        for jobs in (
+            _draining(home, settings, "Copying catalogue edits", Archiver.copy_edits, EDIT_SECONDS),
+            _draining(home, settings, "Archiving", Archiver.archive_clicks, settings.archive_seconds),
+            repeating(Job("Expiring old data", partial(expire, home), EXPIRY_SECONDS)),
+        ):
+            stack.enter_context(on_thread(jobs, niceness=NICENESS))
+        yield

@@ -10,22 +10,21 @@ from filelock import FileLock, Timeout
 
 from ...common.errors import PasbrError
 from ...common.files import flush, read_document, scratch_folder, write_document
+from ...home import edits
 from ...home.archive import open_archive
-from ...home.edit_journal import FOLDER_NAME as JOURNAL
 from ...home.registry import Home
 from ...home.remote import open_home
-from ...home.remote.archive import SharedArchive
-from ...home.remote.home import SharedHome
+from ...home.served_from import read_served_from, write_served_from
 from ..settings import ServiceSettings
 from ..stores.sqlite import FILE_NAME as STORE
 from .archiver import expire
-from .ownership import open_stores
-from .served_from import read_served_from, remember_retention, write_served_from
+from .ownership import open_stores, remember_retention
 
 FORMAT_VERSION = 1
 DRAFT_FILE, LOCK_FILE = ".backup.json", ".backup.lock"
 # Drafts and locks start with a dot. The store holds only open sessions once it is drained.
-LEFT_OUT = shutil.ignore_patterns(".*", f"{STORE}*", JOURNAL, "checkpoints", "events")
+# The archive and the edits are copied on their own.
+LEFT_OUT = shutil.ignore_patterns(".*", f"{STORE}*", "checkpoints", "events", edits.FOLDER, edits.JOURNAL_FOLDER)
 
 
 def _remove_draft(home: Home) -> None:
@@ -74,16 +73,15 @@ def back_up(
     with _draft_beside(target, home) as draft:
         # Models first, so that the archive holds all that they have learned from.
         with home.lock(), home.locked("logs"):
-            if isinstance(home, SharedHome):
-                home.bundles.fetch(home.bundles.files)
-                home.impressions.pull()
+            home.fetch_all_versions()
+            home.refresh("results")
             shutil.copytree(home.path, draft, ignore=LEFT_OUT)
         # The stores stay this home's.
         write_served_from(draft, read_served_from(draft).model_copy(update={"redis": []}))
         with open_archive(home) as archive:
-            if isinstance(archive, SharedArchive):
-                archive.fetch()
+            archive.fetch()
             shutil.copytree(home.path / "events", draft / "events", ignore=LEFT_OUT)
+        edits.add_edits(Home(draft), edits.read_edits(home))
         draft.chmod(0o700)  # it holds session ids and the admin key
         for path in (*draft.rglob("*"), draft):
             flush(path)

@@ -8,11 +8,11 @@ import numpy as np
 import orjson
 
 from ...common.errors import PasbrError
+from ...data.events import parse_session, visitor_keys
 from ...home.archive import Archive, open_archive
 from ...home.remote import open_home
-from ...home.training_logs import TrainingLogs, visitor_keys
+from ...home.training_logs import TrainingLogs
 from ..settings import ServiceSettings
-from ..stores.clicks import parse_session
 from ..stores.protocol import Store
 from .archiver import CLICKS_AT_ONCE
 from .backup import remove_unfinished_backups
@@ -43,7 +43,7 @@ async def _open_sessions_of(store: Store, user_keys: np.ndarray, session_keys: n
 async def _erase_from_store(store: Store, session_ids: set[str]) -> None:
     async for clicks in store.waiting_clicks(CLICKS_AT_ONCE):
         await store.drop_clicks(
-            [place for place, record in clicks.items() if orjson.loads(record)["session_id"] in session_ids]
+            [key for key, record in clicks.items() if orjson.loads(record)["session_id"] in session_ids]
         )
     for session_id in session_ids:
         await store.delete_session(session_id)

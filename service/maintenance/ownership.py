@@ -14,25 +14,30 @@ from ...common.errors import PasbrError
 from ...common.objects.errors import StorageUnavailableError
 from ...home.registry import Home
 from ...home.remote import open_home
+from ...home.served_from import RedisUse, ServedFrom, read_served_from, update_served_from
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
-from ..stores.protocol import ForeignStoreError, Store
+from ..stores.owner import ForeignStoreError, owner_for
+from ..stores.protocol import Store
 from ..stores.redis import CLAIM_SECONDS, RedisStore
 from ..stores.redis_mistakes import name_mistake
 from ..stores.sqlite import FILE_NAME as SQLITE_FILE
 from ..stores.sqlite import SqliteStore
 from .archiver import Archiver
-from .served_from import (
-    RedisUse,
-    ServedFrom,
-    owner_for,
-    read_served_from,
-    remember_retention,
-    update_served_from,
-    with_remembered_prefix,
-)
 
 AnyStore = TypeVar("AnyStore", bound=Store)
+
+
+def remember_retention(home: Home, settings: ServiceSettings) -> None:
+    if "retention_days" in settings.model_fields_set:
+        update_served_from(home, lambda served: setattr(served, "retention_days", settings.retention_days))
+
+
+def with_remembered_prefix(settings: ServiceSettings) -> ServiceSettings:
+    prefix = read_served_from(settings.home).redis_prefix
+    if prefix and "redis_prefix" not in settings.model_fields_set:
+        return settings.model_copy(update={"redis_prefix": prefix})
+    return settings
 
 
 def _note_use(served: ServedFrom, current: RedisUse | None) -> None:
@@ -73,6 +78,12 @@ def _closed_by(stack: AsyncExitStack, store: AnyStore) -> AnyStore:
     return store
 
 
+async def _migrate_edits(home: Home, store: Store) -> None:
+    """Before the workers start, which do not read a store's edits of format 1. Maintenance tries again."""
+    with suppress(StorageUnavailableError, OSError):
+        await Archiver(home, store).migrate_edits()
+
+
 async def claim_store(home: Home, settings: ServiceSettings) -> ServiceSettings:
     """Check and claim the store of a service that starts. Returns its settings, with the remembered prefix."""
     settings, current = with_remembered_prefix(settings), None
@@ -84,6 +95,7 @@ async def claim_store(home: Home, settings: ServiceSettings) -> ServiceSettings:
             # A store that is down is no reason to stay down: workers serve popular items until it is back.
             with suppress(StoreUnavailableError):
                 address = await _claim_redis(store, settings) or address
+                await _migrate_edits(home, store)
             current = RedisUse(
                 address=address, prefix=settings.redis_prefix, session_ttl=settings.session_ttl
             )
@@ -91,7 +103,8 @@ async def claim_store(home: Home, settings: ServiceSettings) -> ServiceSettings:
                 with suppress(StorageUnavailableError):
                     await Archiver(home, _closed_by(stack, SqliteStore(settings))).drain()
         else:
-            await _closed_by(stack, SqliteStore(settings)).check_format()
+            await (embedded := _closed_by(stack, SqliteStore(settings))).check_format()
+            await _migrate_edits(home, embedded)
     update_served_from(home, lambda served: _note_use(served, current))
     remember_retention(home, settings)
     return settings
@@ -118,7 +131,7 @@ class HomeStores:
             await archiver.drain()
 
     async def add_redis(self, store: RedisStore, settings: ServiceSettings) -> bool:
-        """Whether it is this shop's. Clicks are taken out of it only if it is certainly this very home's."""
+        """Whether it is this shop's. It is changed only if it is certainly this very home's."""
         found, served, home = await store.ownership(), read_served_from(self.home.path), owner_for(settings)
         uses = [use for use in served.redis if use.prefix == settings.redis_prefix]
         if found.owner and not found.owner.is_same_shop(home):
@@ -134,7 +147,7 @@ class HomeStores:
         if found.owner and not is_own and (found.is_served or not uses):
             self.is_copy = True
         else:
-            self.archivers.append(Archiver(self.home, store, takes_clicks=is_own))
+            self.archivers.append(Archiver(self.home, store, is_owner=is_own))
         reached = [use for use in uses if use.address in addresses]
         self.missing = [use for use in self.missing if use not in reached]
         if is_own and not found.is_served:

@@ -1,4 +1,4 @@
-"""Where sessions, the click log and catalogue edits are kept: one protocol, on Redis or on SQLite."""
+"""Where sessions, the event queue and the edit log are kept: on Redis or on SQLite."""
 
 from ..settings import ServiceSettings
 from .protocol import Store

@@ -4,8 +4,7 @@ local key = KEYS[1]
 local calls = {
   {'DEL', key}, {'TIME'}, {'SCAN', '0', 'COUNT', '1'},
   {'SET', key, '1', 'PX', '1000'}, {'GET', key}, {'MGET', key}, {'DEL', key},
-  {'HSET', key, 'a', '1'}, {'HGET', key, 'a'}, {'HMGET', key, 'a'}, {'DEL', key},
-  {'ZADD', key, '1', 'a'}, {'ZRANGE', key, '0', '0'}, {'ZRANGEBYSCORE', key, '0', '0'}, {'DEL', key},
+  {'HMGET', key, 'a'}, {'ZRANGE', key, '0', '0'},
   {'XADD', key, '1-1', 'a', '1'}, {'XRANGE', key, '-', '+'}, {'XLEN', key}, {'XDEL', key, '1-1'}, {'DEL', key},
 }
 for _, call in ipairs(calls) do

@@ -1,41 +1,21 @@
 """What the service asks of a store. A call that cannot be done in time raises `StoreUnavailableError`."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import orjson
 
 from ...common import files
-from ...home.edits import Edit
+from ...data.edits import Edits
 from ..errors import StoreUnavailableError
 from .clicks import NewClick
+from .owner import Owner
 
-# 2 added a store's owner, `trusted` in the log's records and `user_key` in sessions. All are optional.
+# 2 added a store's owner, `trusted` in the queue's records and `user_key` in sessions, and made edits a log.
 FORMAT_VERSION = 2
-
-
-class Owner(NamedTuple):
-    """The home that a store belongs to."""
-
-    shop: list[str]  # names that a home shares with its backups and other copies
-    location: str  # tells it from those copies
-
-    def is_same_shop(self, other: "Owner") -> bool:
-        return not set(self.shop).isdisjoint(other.shop)
-
-    def is_same_home(self, other: "Owner") -> bool:
-        return self.location == other.location and self.is_same_shop(other)
-
-
-class Ownership(NamedTuple):
-    owner: Owner | None
-    address: str | None  # by which the owner first knew the store
-    is_served: bool  # a service has renewed its claim within the last few seconds
-    format_version: int | None  # None for a store that was never used, or was emptied
-
-
-class ForeignStoreError(StoreUnavailableError):
-    """The store belongs to another home."""
+# A batch of edits stays this long, copied or not, so that every worker reads it from the store first.
+EDIT_LOG_SECONDS = 60
+FORMAT_1_EDITS_AT_ONCE = 500
 
 
 class Appended(NamedTuple):
@@ -44,7 +24,7 @@ class Appended(NamedTuple):
 
 
 class ClicksRefusedError(StoreUnavailableError):
-    """The store answered, but refused the clicks whose place in `appended` is None. It stored the others."""
+    """The store answered, but refused the clicks that are None in `appended`. It stored the others."""
 
     def __init__(self, message: str, appended: Sequence[Appended | None]) -> None:
         super().__init__(message)
@@ -52,12 +32,68 @@ class ClicksRefusedError(StoreUnavailableError):
 
 
 class Status(NamedTuple):
-    waiting: int  # clicks in the log
+    waiting: int  # clicks in the queue
     oldest_click: float | None  # when the first of them arrived, in epoch seconds
     fullness: float | None = None  # the share of its memory limit in use, if it has one
 
 
-class Store(Protocol):
+class SessionStore(Protocol):
+    async def exchange(
+        self, clicks: Sequence[NewClick], session_ids: Sequence[str]
+    ) -> tuple[list[Appended], list[bytes]]:
+        """Store the clicks in order, then read the sessions, in one round trip.
+
+        Each click is one atomic step: drop a repeat, append to the session, append to the event queue.
+        """
+        ...
+
+    async def delete_session(self, session_id: str) -> None: ...
+
+    def sessions(self) -> AsyncIterator[dict[str, bytes]]:
+        """Every open session by its id, in batches."""
+        ...
+
+
+class EventQueue(Protocol):
+    """The clicks that wait for the archive. Reading and removing both work on a full store."""
+
+    async def status(self) -> Status: ...
+
+    def waiting_clicks(self, limit: int) -> AsyncIterator[dict[str, bytes]]:
+        """The records by position, in batches of up to `limit`, each session's in order."""
+        ...
+
+    async def drop_clicks(self, positions: Sequence[str]) -> None: ...
+
+
+class EditLog(Protocol):
+    """An append-only log that broadcasts catalogue edits until the home has them. It merges nothing.
+
+    A position of None is the log's start.
+    """
+
+    async def append_edits(self, edits: Edits) -> None: ...
+
+    async def edits_after(self, position: str | None, limit: int) -> dict[str, Edits]:
+        """The next batches by position, in order."""
+        ...
+
+    async def copied_up_to(self) -> str | None:
+        """The marker lies beside the log, so that it is lost or set back with it."""
+        ...
+
+    async def mark_copied(self, position: str) -> None:
+        """Move the marker, and trim the batches up to it that are old enough."""
+        ...
+
+    def format_1_edits(self) -> AsyncIterator[Edits]: ...
+
+    async def drop_format_1_edits(self) -> None: ...
+
+
+class Store(SessionStore, EventQueue, EditLog, Protocol):
+    """All three on one connection, with its lifecycle."""
+
     kind: str
 
     async def check_format(self) -> None:
@@ -72,51 +108,6 @@ class Store(Protocol):
         """
         ...
 
-    async def check_setup(self) -> None:
-        """Name a mistake that waiting would not mend, such as a wrong password. For a service that starts."""
-        ...
-
-    async def status(self) -> Status: ...
-
-    async def exchange(
-        self, clicks: Sequence[NewClick], session_ids: Sequence[str]
-    ) -> tuple[list[Appended], list[bytes]]:
-        """Store the clicks in order, then read the sessions, in one round trip.
-
-        Each click is one atomic step: drop a repeat, append to the session, append to the log.
-        """
-        ...
-
-    async def delete_session(self, session_id: str) -> None: ...
-
-    def sessions(self) -> AsyncIterator[dict[str, bytes]]:
-        """Every open session by its id, in batches."""
-        ...
-
-    def waiting_clicks(self, limit: int) -> AsyncIterator[dict[str, bytes]]:
-        """The log's records by position, in batches of up to `limit`, each session's in order."""
-        ...
-
-    async def drop_clicks(self, positions: Sequence[str]) -> None:
-        """Remove these records from the log. Reading and removing both work on a full store."""
-        ...
-
-    async def scrub(self) -> None:
-        """Leave nothing of what was deleted in the store's own files, as far as that is ours to do."""
-        ...
-
-    async def write_edits(self, edits: Mapping[str, Edit]) -> None:
-        """Merge these fields into the items' earlier edits: all of them, or none."""
-        ...
-
-    async def restore_edits(self, edits: Mapping[str, Edit]) -> None:
-        """The same for edits that the store may have lost: a field is written only if it is newer."""
-        ...
-
-    async def edits_after(self, cursor: int, limit: int) -> tuple[dict[str, Edit], int]:
-        """The whole edit of each item that changed after `cursor` (0 at first), and the next cursor."""
-        ...
-
     async def reconnect(self) -> None:
         """Find the store again if it has moved. For each user of it to call every second or so."""
         ...
@@ -125,16 +116,21 @@ class Store(Protocol):
         """Housekeeping, for each worker to call every second or so."""
         ...
 
+    async def scrub(self) -> None:
+        """Leave nothing of what was deleted in the store's own files, as far as that is ours to do."""
+        ...
+
     async def close(self) -> None: ...
 
 
-def encode_edit(edit: Edit) -> bytes:
-    """Each field is a JSON text of its own, so that a store can merge edits without touching their values."""
-    return orjson.dumps({field: orjson.dumps(write).decode() for field, write in edit.items()})
-
-
-def decode_edit(document: bytes | str) -> Edit:
-    return {field: tuple(orjson.loads(write)) for field, write in orjson.loads(document).items()}
+def decode_format_1(documents: Iterable[tuple[str, bytes | str]]) -> Edits:
+    """Each item had a JSON object, whose fields were the JSON texts of a value and its time."""
+    return Edits.of(
+        {
+            item_id: {field: orjson.loads(write) for field, write in orjson.loads(document).items()}
+            for item_id, document in documents
+        }
+    )
 
 
 def require_format(found: int) -> None:

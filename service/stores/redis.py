@@ -2,9 +2,9 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from itertools import groupby
+from itertools import count, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -13,30 +13,20 @@ import orjson
 from redis import exceptions
 
 from ...common.errors import PasbrError
+from ...data.edits import Edits
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import Countdown
-from .protocol import (
-    FORMAT_VERSION,
-    Appended,
-    ClicksRefusedError,
-    Edit,
-    ForeignStoreError,
-    Owner,
-    Ownership,
-    Status,
-    decode_edit,
-    encode_edit,
-    require_format,
-)
+from .owner import ForeignStoreError, Owner, Ownership
+from .protocol import EDIT_LOG_SECONDS, FORMAT_1_EDITS_AT_ONCE, FORMAT_VERSION, Appended, ClicksRefusedError, Status, decode_format_1, require_format
 from .redis_clients import address_of, connect
 from .redis_mistakes import name_mistake, require_command, require_no_eviction
 
-# A session and its part of the click log share a hash tag, as a script's keys must in Redis Cluster.
+# A session and its part of the event queue share a hash tag, as a script's keys must in Redis Cluster.
 # The number is part of the format.
 SHARDS = 64
-EDITS_A_SECOND = 10_000  # a slow rate, by which a large batch gets more time
+BYTES_A_SECOND = 4 * 2**20  # a slow rate, by which a large batch of edits gets more time
 MAX_CONNECTIONS = 64  # the library fails at 100, where we would rather wait
 
 CLAIM_SECONDS = 5  # after its last renewal, a service counts as stopped
@@ -44,7 +34,13 @@ SESSIONS_AT_ONCE = 1000
 SCAN_SECONDS = 60  # to find that many, among any number of other keys
 PROBE_COMMANDS = Path(__file__).with_name("probe_commands.lua").read_bytes()
 APPEND_CLICK = Path(__file__).with_name("append_click.lua").read_bytes()
-WRITE_EDITS = Path(__file__).with_name("write_edits.lua").read_bytes()
+MARK_COPIED = Path(__file__).with_name("mark_copied.lua").read_bytes()
+
+
+def _after(entry_id: str) -> str:
+    """The least stream id above this one."""
+    millisecond, number = entry_id.split("-")
+    return f"{millisecond}-{int(number) + 1}"
 
 
 def _unavailable(error: BaseException) -> str:
@@ -62,14 +58,15 @@ class RedisStore:
         self._server = connect(settings.redis.get_secret_value(), settings.store_timeout)
         self.address = address_of(settings.redis.get_secret_value())
         self._redis: Any = self._server.client
-        self._turns = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._connections = asyncio.Semaphore(MAX_CONNECTIONS)
         self._had_trouble = False
         self._timeout = settings.store_timeout
         self._limits = MAX_SESSION_LENGTH, MAX_SESSION_BYTES, round(settings.session_ttl * 1000)
         self._prefix = settings.redis_prefix
-        self._edits = f"{self._prefix}:{{catalogue}}:edits"
-        self._changes = f"{self._prefix}:{{catalogue}}:changes"
-        self._owner, self._served = (f"{self._prefix}:{{catalogue}}:{name}" for name in ("owner", "served"))
+        self._edit_log, self._copied, self._owner, self._served, self._probe, *self._format_1_keys = (
+            f"{self._prefix}:{{catalogue}}:{name}"
+            for name in ("edit-log", "copied", "owner", "served", "probe", "edits", "changes")
+        )
         self._format = f"{self._prefix}:format"
 
     def _shard(self, session_id: str) -> str:
@@ -86,7 +83,7 @@ class RedisStore:
         timeout = asyncio.timeout(None)
         countdown = Countdown(self._timeout + more_seconds, lambda: timeout.reschedule(0))
         try:
-            async with timeout, self._turns:
+            async with timeout, self._connections:
                 yield
         except (exceptions.RedisError, exceptions.RedisClusterException, OSError) as error:
             self._had_trouble = True
@@ -141,10 +138,11 @@ class RedisStore:
         )
 
     async def check_setup(self) -> None:
+        """Name a mistake that waiting would not mend, such as a wrong password. For a service that starts."""
         try:
             async with self._deadline():
                 await self._redis.ping()  # a long command gets a vaguer answer where a password is missing
-                refused = await self._redis.eval(PROBE_COMMANDS, 1, f"{self._prefix}:{{catalogue}}:probe")
+                refused = await self._redis.eval(PROBE_COMMANDS, 1, self._probe)
             if refused:
                 require_command(*map(bytes.decode, refused))
             await self.check_format()
@@ -220,17 +218,16 @@ class RedisStore:
             yield {session_id: value for session_id, value in zip(ids, values, strict=True) if value}
 
     async def waiting_clicks(self, limit: int) -> AsyncIterator[dict[str, bytes]]:
-        count, starts = max(1, limit // SHARDS), dict.fromkeys(range(SHARDS), b"-")
+        size, starts = max(1, limit // SHARDS), dict.fromkeys(range(SHARDS), "-")
         while starts:
             clicks: dict[str, bytes] = {}
-            # One shard a round trip, so that shoppers' commands get their turn in between.
+            # One shard a round trip, so that shoppers' commands run in between.
             for shard in list(starts):
                 async with self._deadline():
-                    entries = await self._redis.xrange(self._log_key(shard), starts.pop(shard), count=count)
+                    entries = await self._redis.xrange(self._log_key(shard), starts.pop(shard), count=size)
                 clicks |= {f"{shard}/{entry_id.decode()}": fields[b"click"] for entry_id, fields in entries}
-                if len(entries) == count:
-                    millisecond, number = entries[-1][0].split(b"-")
-                    starts[shard] = b"%b-%d" % (millisecond, int(number) + 1)
+                if len(entries) == size:
+                    starts[shard] = _after(entries[-1][0].decode())
             if clicks:
                 yield clicks
 
@@ -243,29 +240,38 @@ class RedisStore:
     async def scrub(self) -> None:
         """Redis rewrites its files on its own schedule."""
 
-    async def write_edits(self, edits: Mapping[str, Edit]) -> None:
-        await self._merge(edits, "write")
+    async def append_edits(self, edits: Edits) -> None:
+        async with self._deadline(edits.size_in_bytes() / BYTES_A_SECOND):
+            await self._redis.xadd(self._edit_log, {"edits": edits.to_bytes()})
 
-    async def restore_edits(self, edits: Mapping[str, Edit]) -> None:
-        await self._merge(edits, "restore")
-
-    async def _merge(self, edits: Mapping[str, Edit], mode: str) -> None:
-        pairs = [part for item_id, edit in edits.items() for part in (item_id, encode_edit(edit))]
-        async with self._deadline(len(edits) / EDITS_A_SECOND):
-            await self._redis.eval(WRITE_EDITS, 2, self._edits, self._changes, mode, *pairs)
-
-    async def edits_after(self, cursor: int, limit: int) -> tuple[dict[str, Edit], int]:
+    async def edits_after(self, position: str | None, limit: int) -> dict[str, Edits]:
         async with self._deadline():
-            changes = await self._redis.zrangebyscore(
-                self._changes, f"({cursor}", "+inf", start=0, num=limit, withscores=True
-            )
-            if not changes:
-                return {}, cursor
-            item_ids = [item_id for item_id, _ in changes]
-            documents = await self._redis.hmget(self._edits, item_ids)
-        pairs = zip(item_ids, documents, strict=True)
-        edits = {item_id.decode(): decode_edit(document) for item_id, document in pairs if document}
-        return edits, int(changes[-1][1])
+            entries = await self._redis.xrange(self._edit_log, _after(position or "0-0"), count=limit)
+        return {entry_id.decode(): Edits.from_bytes(fields[b"edits"]) for entry_id, fields in entries}
+
+    async def copied_up_to(self) -> str | None:
+        async with self._deadline():
+            position = await self._redis.get(self._copied)
+        return position and position.decode()
+
+    async def mark_copied(self, position: str) -> None:
+        arguments, trimmed = (self._edit_log, self._copied, position, round(EDIT_LOG_SECONDS * 1000)), 1
+        while trimmed:
+            async with self._deadline():
+                trimmed = await self._redis.eval(MARK_COPIED, 2, *arguments)
+
+    async def format_1_edits(self) -> AsyncIterator[Edits]:
+        by_item, item_order = self._format_1_keys
+        for first in count(0, FORMAT_1_EDITS_AT_ONCE):
+            async with self._deadline():
+                if not (ids := await self._redis.zrange(item_order, first, first + FORMAT_1_EDITS_AT_ONCE - 1)):
+                    return
+                documents = await self._redis.hmget(by_item, ids)
+            yield decode_format_1((key.decode(), each) for key, each in zip(ids, documents, strict=True) if each)
+
+    async def drop_format_1_edits(self) -> None:
+        async with self._deadline(SCAN_SECONDS):
+            await self._redis.delete(*self._format_1_keys)
 
     async def maintain(self) -> None:
         """Redis expires sessions by itself."""

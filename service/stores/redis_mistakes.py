@@ -8,8 +8,8 @@ from redis import exceptions
 from ...common.errors import PasbrError
 
 NEEDED_COMMANDS = (
-    "pasbr needs PING, EVAL, TIME, SCAN, GET, MGET, SET, DEL, HGET, HMGET, HSET, ZADD, ZRANGE, ZRANGEBYSCORE, XADD, "
-    "XRANGE, XLEN and XDEL, on the keys under its prefix."
+    "pasbr needs PING, EVAL, TIME, SCAN, GET, MGET, SET, DEL, HMGET, ZRANGE, XADD, XRANGE, XLEN and XDEL, "
+    "on the keys under its prefix."
 )
 BY_TYPE: dict[type[BaseException], str] = {
     exceptions.AuthenticationError: "Redis refused the user name or password in the URL.",

@@ -2,8 +2,10 @@ CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, clicks BLOB NOT NULL, 
 CREATE INDEX IF NOT EXISTS sessions_by_expiry ON sessions (expires);
 -- AUTOINCREMENT, so that a number is never used again once its row is gone.
 CREATE TABLE IF NOT EXISTS log (number INTEGER PRIMARY KEY AUTOINCREMENT, click BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS edits (
+CREATE TABLE IF NOT EXISTS edit_log (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
-    item_id TEXT NOT NULL UNIQUE,
-    edit TEXT NOT NULL
+    added REAL NOT NULL,
+    batch BLOB NOT NULL
 );
+-- One row: how far the edit log has been copied into the home.
+CREATE TABLE IF NOT EXISTS edits_copied (id INTEGER PRIMARY KEY CHECK (id = 0), number INTEGER NOT NULL);

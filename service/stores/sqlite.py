@@ -6,9 +6,8 @@ Calls run on the event loop. A transaction takes less time than handing it to a 
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,12 +15,14 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ...common.errors import PasbrError
-from ...home.edits import newer_fields
+from ...data.edits import Edits
+from ...data.events import session_length
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
-from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, session_length
+from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import STEPS
-from .protocol import FORMAT_VERSION, Appended, Edit, Owner, Status, decode_edit, encode_edit, require_format
+from .owner import Owner
+from .protocol import EDIT_LOG_SECONDS, FORMAT_1_EDITS_AT_ONCE, FORMAT_VERSION, Appended, Status, decode_format_1, require_format
 
 Result = TypeVar("Result")
 
@@ -34,6 +35,7 @@ CHECKPOINT_BYTES = 2 * 2**20  # small, so that no checkpoint keeps a core from t
 JOURNAL_SETTINGS = f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {CHECKPOINT_BYTES};"
 EXPIRED_AT_ONCE = DROPPED_AT_ONCE = 200
 SESSIONS_AT_ONCE = 500
+PAUSE_SECONDS = 0.002  # between such transactions, for the workers' own
 # Another worker's transaction is usually over sooner than the event loop's shortest sleep.
 SPIN_SECONDS = 0.0005
 
@@ -82,20 +84,29 @@ class SqliteStore:
                     raise StoreUnavailableError(f"The store is not available ({error}).") from error
             await asyncio.sleep(0 if waited < SPIN_SECONDS else 0.001)
 
+    async def _select(self, query: str, *values: object) -> list[Any]:
+        return await self._run(lambda: self._database.execute(query, values).fetchall(), writes=False)
+
+    async def _change(self, statement: str, *values: object) -> None:
+        await self._run(lambda: self._database.execute(statement, values), writes=True)
+
+    async def _delete_gradually(self, table: str, condition: str, at_once: int, *values: object) -> None:
+        """In short transactions, since clicks wait for each."""
+        some = f"SELECT rowid FROM {table} WHERE {condition} LIMIT {at_once}"
+        while await self._select(some, *values):
+            await self._change(f"DELETE FROM {table} WHERE rowid IN ({some})", *values)
+            await asyncio.sleep(PAUSE_SECONDS)
+
     async def check_format(self) -> None:
-        read = self._database.execute
-        require_format(await self._run(lambda: read("PRAGMA user_version").fetchone()[0], writes=False))
+        require_format((await self._select("PRAGMA user_version"))[0][0])
 
     async def claim(self, home: Owner, *, take_over: bool = False) -> None:
         """It lies in its home."""
 
-    async def check_setup(self) -> None:
-        await self.check_format()
-
     async def status(self) -> Status:
         # The log's numbers have no gaps, and counting its rows would take long.
         query = "SELECT (SELECT max(number) FROM log) - number + 1, click FROM log ORDER BY number LIMIT 1"
-        rows = await self._run(lambda: self._database.execute(query).fetchall(), writes=False)
+        rows = await self._select(query)
         return Status(rows[0][0], orjson.loads(rows[0][1])["received"]) if rows else Status(0, None)
 
     async def exchange(
@@ -132,19 +143,15 @@ class SqliteStore:
         return Appended(session, duplicate=False)
 
     async def delete_session(self, session_id: str) -> None:
-        delete = "DELETE FROM sessions WHERE id = ?"
-        await self._run(lambda: self._database.execute(delete, (session_id,)), writes=True)
+        await self._change("DELETE FROM sessions WHERE id = ?", session_id)
 
     async def _pages(self, table: str, columns: str, size: int) -> AsyncIterator[dict[str, bytes]]:
         query = f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {size}"
         rows = [(0,)]
-        while rows := await self._run(partial(self._fetch, query, rows[-1][0]), writes=False):
+        while rows := await self._select(query, rows[-1][0]):
             yield {key: value for _, key, value in rows}
             if len(rows) < size:
                 return
-
-    def _fetch(self, query: str, *values: object) -> list[Any]:
-        return self._database.execute(query, values).fetchall()
 
     def sessions(self) -> AsyncIterator[dict[str, bytes]]:
         return self._pages("sessions", "id, clicks", SESSIONS_AT_ONCE)
@@ -157,8 +164,8 @@ class SqliteStore:
         for first in range(0, len(positions), DROPPED_AT_ONCE):
             some = positions[first : first + DROPPED_AT_ONCE]
             delete = f"DELETE FROM log WHERE number IN ({','.join('?' * len(some))})"
-            await self._run(partial(self._fetch, delete, *map(int, some)), writes=True)
-            await asyncio.sleep(0.002)
+            await self._change(delete, *map(int, some))
+            await asyncio.sleep(PAUSE_SECONDS)
 
     async def scrub(self) -> None:
         """The journal still holds the pages as they were."""
@@ -170,45 +177,37 @@ class SqliteStore:
         if is_busy:
             raise StoreUnavailableError("The store is too busy to empty its journal.")
 
-    async def write_edits(self, edits: Mapping[str, Edit]) -> None:
-        await self._run(lambda: self._merge(edits), writes=True)
+    async def append_edits(self, edits: Edits) -> None:
+        await self._change("INSERT INTO edit_log (added, batch) VALUES (?, ?)", time.time(), edits.to_bytes())
 
-    async def restore_edits(self, edits: Mapping[str, Edit]) -> None:
-        def newer(item_id: str, edit: Edit) -> Edit:
-            rows = self._database.execute("SELECT edit FROM edits WHERE item_id = ?", (item_id,)).fetchall()
-            return newer_fields(edit, decode_edit(rows[0][0]) if rows else {})
+    async def edits_after(self, position: str | None, limit: int) -> dict[str, Edits]:
+        query = "SELECT number, batch FROM edit_log WHERE number > ? ORDER BY number LIMIT ?"
+        rows = await self._select(query, int(position or 0), limit)
+        return {str(number): Edits.from_bytes(batch) for number, batch in rows}
 
-        def work() -> None:
-            self._merge({item: fields for item, edit in edits.items() if (fields := newer(item, edit))})
+    async def copied_up_to(self) -> str | None:
+        rows = await self._select("SELECT number FROM edits_copied")
+        return str(rows[0][0]) if rows else None
 
-        await self._run(work, writes=True)
+    async def mark_copied(self, position: str) -> None:
+        if position != await self.copied_up_to():
+            await self._change("REPLACE INTO edits_copied VALUES (0, ?)", int(position))
+        cutoff = time.time() - EDIT_LOG_SECONDS
+        await self._delete_gradually("edit_log", "number <= ? AND added <= ?", 1, int(position), cutoff)
 
-    def _merge(self, edits: Mapping[str, Edit]) -> None:
-        rows = [{"item": item_id, "edit": encode_edit(edit).decode()} for item_id, edit in edits.items()]
-        # REPLACE gives the row a new, highest number.
-        merge = (
-            "REPLACE INTO edits (item_id, edit) "
-            "VALUES (:item, json_patch(coalesce((SELECT edit FROM edits WHERE item_id = :item), '{}'), :edit))"
-        )
-        self._database.executemany(merge, rows)
+    async def format_1_edits(self) -> AsyncIterator[Edits]:
+        if await self._select("SELECT 1 FROM sqlite_master WHERE name = 'edits'"):
+            async for page in self._pages("edits", "item_id, edit", FORMAT_1_EDITS_AT_ONCE):
+                yield decode_format_1(page.items())
 
-    async def edits_after(self, cursor: int, limit: int) -> tuple[dict[str, Edit], int]:
-        query = "SELECT number, item_id, edit FROM edits WHERE number > ? ORDER BY number LIMIT ?"
-        rows = await self._run(
-            lambda: self._database.execute(query, (cursor, limit)).fetchall(), writes=False
-        )
-        return {item_id: decode_edit(edit) for _, item_id, edit in rows}, rows[-1][0] if rows else cursor
+    async def drop_format_1_edits(self) -> None:
+        await self._change("DROP TABLE IF EXISTS edits")
 
     async def reconnect(self) -> None:
         """A file stays where it is."""
 
     async def maintain(self) -> None:
-        expired = f"SELECT rowid FROM sessions WHERE expires <= ? LIMIT {EXPIRED_AT_ONCE}"
-        execute = self._database.execute
-        while await self._run(lambda: execute(expired, (time.time(),)).fetchall(), writes=False):
-            delete = f"DELETE FROM sessions WHERE rowid IN ({expired})"
-            await self._run(lambda delete=delete: execute(delete, (time.time(),)), writes=True)
-            await asyncio.sleep(0.002)
+        await self._delete_gradually("sessions", "expires <= ?", EXPIRED_AT_ONCE, time.time())
         if self._needs_checkpoint():
             await asyncio.to_thread(self._checkpoint)
 

@@ -1,15 +1,12 @@
 """What a home remembers of how it is served. A setting in it holds until the home is given another value."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from ...common.files import Document, read_document, write_document
-from ...home.registry import Home
-from ..settings import ServiceSettings
-from ..stores.protocol import Owner
+from ..common.files import Document, read_document, write_document
+from .registry import Home
 
 FORMAT_VERSION = 2
 FILE_NAME = "served-from.json"
@@ -28,8 +25,8 @@ class RedisUse(BaseModel):
 
 
 class ServedFrom(BaseModel):
-    shop: list[str] = []  # see `Owner`; empty until the home is first served
-    retention_days: float = ServiceSettings.model_fields["retention_days"].default
+    shop: list[str] = []  # names that it shares with its copies; empty until the home is first served
+    retention_days: float | None = None
     redis_prefix: str | None = None
     redis: list[RedisUse] = []
     predates_owners: bool = False  # it may have a Redis of format 1, which names no owner
@@ -57,27 +54,3 @@ def update_served_from(home: Home, change: Callable[[ServedFrom], None]) -> None
         with home.lock():
             change(served := read_served_from(home.path))
             write_served_from(home.path, served)
-
-
-def remember_retention(home: Home, settings: ServiceSettings) -> None:
-    if "retention_days" in settings.model_fields_set:
-        update_served_from(home, lambda served: setattr(served, "retention_days", settings.retention_days))
-
-
-def with_remembered_prefix(settings: ServiceSettings) -> ServiceSettings:
-    prefix = read_served_from(settings.home).redis_prefix
-    if prefix and "redis_prefix" not in settings.model_fields_set:
-        return settings.model_copy(update={"redis_prefix": prefix})
-    return settings
-
-
-def owner_for(settings: ServiceSettings) -> Owner:
-    """How a store knows this home. Replicas have the same bucket or the same folder, and no copy of it has."""
-    url = (settings.storage or "").rstrip("/")
-    if url.startswith("s3://"):
-        location = hashlib.sha256(url.encode()).hexdigest()[:16]
-    else:
-        # The inode is the same under any mount point and after a rename.
-        folder = Path(url.removeprefix("file://")) if url else settings.home
-        location = str((folder / "models").stat().st_ino)
-    return Owner(read_served_from(settings.home).shop, location)

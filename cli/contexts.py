@@ -18,7 +18,7 @@ def contexts(
     storage: StorageUrl = None,
 ) -> None:
     """Show the shop's missions: the patterns and communities mined with the model."""
-    from ..home.remote import open_home
+    from ..home import open_home
     from .output.contexts import list_contexts, print_contexts
 
     document = list_contexts(open_home(home, storage).open(version), communities, patterns)

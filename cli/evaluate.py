@@ -33,7 +33,7 @@ def evaluate(
 ) -> None:
     """Score a model on these sessions: where does it rank each next click?"""
     from ..data.readers import read_log
-    from ..home.remote import open_home
+    from ..home import open_home
 
     bundle = open_home(home, storage).open(version)
     log = read_log(logs, columns=parse_pairs(column, "--column"), console=stderr)

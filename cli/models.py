@@ -30,8 +30,8 @@ def _row(entry: dict[str, Any]) -> list[str]:
 @models.command("list")
 def list_models(as_json: AsJson = False, home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
     """Every version, oldest first."""
-    from ..home.listing import list_versions
-    from ..home.remote import open_home
+    from ..home import open_home
+    from ..home.registry import list_versions
 
     opened = open_home(home, storage)
     listing = list_versions(opened)
@@ -50,7 +50,7 @@ def list_models(as_json: AsJson = False, home: HomeFolder = DEFAULT_HOME, storag
 @models.command()
 def promote(version: str, home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
     """Make a version live, whatever the gate said."""
-    from ..home.remote import open_home
+    from ..home import open_home
 
     open_home(home, storage).promote(version)
     stderr.print(f"Model {version} is live.")
@@ -59,7 +59,7 @@ def promote(version: str, home: HomeFolder = DEFAULT_HOME, storage: StorageUrl =
 @models.command()
 def rollback(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
     """Return to the version that was live before this one."""
-    from ..home.remote import open_home
+    from ..home import open_home
 
     stderr.print(f"Model {open_home(home, storage).roll_back()} is live again.")
 
@@ -67,7 +67,7 @@ def rollback(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> Non
 @models.command()
 def pin(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
     """Keep training from replacing the live model."""
-    from ..home.remote import open_home
+    from ..home import open_home
 
     opened = open_home(home, storage)
     opened.pin(True)
@@ -77,7 +77,7 @@ def pin(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
 @models.command()
 def unpin(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
     """Let training replace the live model again."""
-    from ..home.remote import open_home
+    from ..home import open_home
 
     opened = open_home(home, storage)
     opened.pin(False)
@@ -93,7 +93,7 @@ def experiment(
     storage: StorageUrl = None,
 ) -> None:
     """Send a stable share of sessions to another version."""
-    from ..home.remote import open_home
+    from ..home import open_home
 
     if stop or not share:
         open_home(home, storage).stop_experiment()
@@ -122,7 +122,7 @@ def results(
     storage: StorageUrl = None,
 ) -> None:
     """Click-through and conversion for each version and placement."""
-    from ..home.remote import open_home
+    from ..home import open_home
     from ..service.experiments.rates import current_results
     from ..service.settings import load_settings
 

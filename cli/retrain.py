@@ -21,11 +21,10 @@ def retrain(
     storage: StorageUrl = None,
 ) -> None:
     """Train the live model further on the clicks served so far, and promote it if it passes the gate."""
-    from ..home.remote import open_home
+    from ..home import open_home
     from ..service.maintenance.archiver import expire
-    from ..service.maintenance.following import following
-    from ..service.maintenance.ownership import bring_home_up_to_date
-    from ..service.maintenance.served_from import remember_retention
+    from ..service.maintenance.background import following
+    from ..service.maintenance.ownership import bring_home_up_to_date, remember_retention
     from ..service.settings import load_settings
     from ..training.retraining.schedule import parse_interval, repeat, retrain_once
 

@@ -42,7 +42,7 @@ def train(
 ) -> None:
     """Train a new version of the model on a click log. It goes live if it passes the gate."""
     from ..data.readers import read_log
-    from ..home.remote import open_home
+    from ..home import open_home
     from ..training.settings import PRESETS
     from .output.summary import print_summary
 

@@ -106,9 +106,8 @@ def run_workers(
 
 def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     # Workers import this file too, and have no use for DuckDB.
-    from .maintenance.background import archiving
+    from .maintenance.background import archiving, following, prepare_replica
     from .maintenance.backup import remove_unfinished_backups
-    from .maintenance.following import following, prepare_replica
     from .maintenance.ownership import claim_store
 
     logging.config.dictConfig(LOG_CONFIG)

@@ -16,8 +16,7 @@ from ..common.memory import collect_garbage_rarely, return_freed_memory, reuse_f
 from ..data.edits import Edits
 from ..home.edit_journal import EditJournal
 from ..home.edits import Edit
-from ..home.registry import Home
-from ..home.releases import POPULAR
+from ..home.registry import POPULAR, Home
 from ..model.engines import Device, EngineName, choose_engine
 from .batching.batcher import Batcher
 from .batching.breaker import Breaker
@@ -25,10 +24,10 @@ from .errors import StoreUnavailableError
 from .experiments.impressions import ImpressionCounter
 from .experiments.split import Split
 from .loading import Loader
-from .maintenance.served_from import owner_for
 from .recommender import Recommender
 from .settings import ServiceSettings
 from .stores import open_store
+from .stores.owner import owner_for
 
 logger = logging.getLogger("pasbr")
 

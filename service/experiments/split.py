@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 
-from ...home.releases import POPULAR, Experiment
+from ...home.registry import POPULAR, Experiment
 from ..recommender import Recommender, ShopperRequest
 
 

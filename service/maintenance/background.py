@@ -6,9 +6,9 @@ from functools import partial
 
 from ...common.errors import PasbrError
 from ...common.periodic import Job, on_thread, repeating
+from ...home import open_home
 from ...home.edits import add_edits
 from ...home.registry import Home
-from ...home.remote import open_home
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings
 from ..stores import open_store

@@ -10,10 +10,9 @@ from filelock import FileLock, Timeout
 
 from ...common.errors import PasbrError
 from ...common.files import flush, read_document, scratch_folder, write_document
-from ...home import edits
+from ...home import edits, open_home
 from ...home.archive import open_archive
 from ...home.registry import Home
-from ...home.remote import open_home
 from ...home.served_from import read_served_from, write_served_from
 from ..settings import ServiceSettings
 from ..stores.sqlite import FILE_NAME as STORE

@@ -9,8 +9,8 @@ import orjson
 
 from ...common.errors import PasbrError
 from ...data.events import parse_session, visitor_keys
+from ...home import open_home
 from ...home.archive import Archive, open_archive
-from ...home.remote import open_home
 from ...home.training_logs import TrainingLogs
 from ..settings import ServiceSettings
 from ..stores.protocol import Store

@@ -12,8 +12,8 @@ from pydantic import SecretStr
 
 from ...common.errors import PasbrError
 from ...common.objects.errors import StorageUnavailableError
+from ...home import open_home
 from ...home.registry import Home
-from ...home.remote import open_home
 from ...home.served_from import RedisUse, ServedFrom, read_served_from, update_served_from
 from ..errors import StoreUnavailableError
 from ..settings import ServiceSettings

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from pasbr.common.errors import PasbrError
+from pasbr.data.events import visitor_keys
 from pasbr.data.readers import read_log
 from pasbr.home.archive import Archive, open_archive
 from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
-from pasbr.home.training_logs import TrainingLogs, visitor_keys
+from pasbr.home.training_logs import TrainingLogs
 from pasbr.service.errors import StoreUnavailableError
 from pasbr.service.experiments.rates import current_results
 from pasbr.service.maintenance import archiver

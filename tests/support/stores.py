@@ -2,7 +2,7 @@
 
 import asyncio
 
-from pasbr.home.remote import open_home
+from pasbr.home import open_home
 from pasbr.service.maintenance.ownership import claim_store
 from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.stores import open_store

@@ -10,8 +10,8 @@ from fastapi import Query
 
 from ....common.errors import PasbrError
 from ....common.objects.errors import StorageUnavailableError
-from ....home.listing import list_versions
-from ....home.remote import open_home
+from ....home import open_home
+from ....home.registry import list_versions
 from ...errors import NotFoundError, ServiceError, StoreUnavailableError
 from ...responses import JsonReply
 from ...schemas.models import LiveVersion, ModelVersion, OnlineResult

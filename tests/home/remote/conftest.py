@@ -2,7 +2,7 @@ import secrets
 
 import pytest
 
-from pasbr.home.remote import open_home
+from pasbr.home import open_home
 from pasbr.service.settings import ServiceSettings
 from support.object_stores import FolderServer, SeaweedServer, use_only
 

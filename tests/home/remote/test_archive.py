@@ -10,17 +10,18 @@ import numpy as np
 import pytest
 
 from pasbr.common.errors import PasbrError
+from pasbr.data.events import visitor_keys
 from pasbr.home import archive as archive_module
+from pasbr.home import open_home
 from pasbr.home.archive import open_archive
 from pasbr.home.edits import read_edits
-from pasbr.home.remote import lease, open_home, parts
-from pasbr.home.training_logs import TrainingLogs, visitor_keys
+from pasbr.home.remote import lease
+from pasbr.home.training_logs import TrainingLogs
 from pasbr.service.experiments.impressions import ImpressionCounter, read_impressions
 from pasbr.service.maintenance.archiver import expire
 from pasbr.service.maintenance.backup import back_up
 from pasbr.service.maintenance.forgetting import forget
-from pasbr.service.maintenance.ownership import bring_home_up_to_date
-from pasbr.service.maintenance.served_from import with_remembered_prefix
+from pasbr.service.maintenance.ownership import bring_home_up_to_date, with_remembered_prefix
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.redis import RedisStore
 from support.stores import claim, click, on_store, waiting

@@ -6,7 +6,7 @@ import pytest
 from pasbr.common.errors import PasbrError
 from pasbr.common.objects.stores import open_objects
 from pasbr.data.readers import read_items, read_log
-from pasbr.home.remote import open_home
+from pasbr.home import open_home
 from support.object_stores import ACCESS_KEY, SECRET_KEY
 from support.processes import pasbr
 

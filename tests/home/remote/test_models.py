@@ -8,11 +8,11 @@ from rich.console import Console
 
 from pasbr.common.errors import PasbrError
 from pasbr.common.objects.errors import StorageUnavailableError
-from pasbr.home.listing import list_versions
-from pasbr.home.registry import Home
+from pasbr.home import open_home
+from pasbr.home.registry import Home, list_versions
 from pasbr.home.remote import home as shared_home
-from pasbr.home.remote import lease, open_home
-from pasbr.home.remote.index import read_index
+from pasbr.home.remote import lease
+from pasbr.home.remote.lease import read_index
 from pasbr.model.bundle import ID_EMBEDDINGS_FILE
 from pasbr.service.loading import servable_version
 from pasbr.training.releasing import training_lock

@@ -8,11 +8,11 @@ import pytest
 from pasbr.common.errors import PasbrError
 from pasbr.common.objects.stores import open_objects
 from pasbr.demo.shop import write_demo_shop
+from pasbr.home import open_home
 from pasbr.home.archive import open_archive
 from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
-from pasbr.home.remote import open_home
-from pasbr.service.maintenance.following import prepare_replica
+from pasbr.service.maintenance.background import prepare_replica
 from pasbr.service.maintenance.forgetting import forget
 from support.object_stores import ACCESS_KEY, SECRET_KEY
 from support.processes import ADMIN_KEY, Service, eventually, ids, pasbr

@@ -8,8 +8,7 @@ import pytest
 
 from pasbr.common.objects.errors import StorageUnavailableError
 from pasbr.common.objects.stores import open_objects
-from pasbr.home.remote.index import Entry, read_index
-from pasbr.home.remote.lease import leased
+from pasbr.home.remote.lease import Entry, leased, read_index
 from support.processes import Service, eventually, pasbr
 from support.s3_proxy import CODES, S3Proxy, failing, one_write_a_second
 

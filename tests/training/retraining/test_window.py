@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pasbr.data.catalogue import LiveCatalogue
+from pasbr.data.events import visitor_keys
 from pasbr.data.items import ItemTable
 from pasbr.data.log import Sessions
 from pasbr.data.readers import read_log
 from pasbr.home.archive import open_archive
 from pasbr.home.registry import Home
-from pasbr.home.training_logs import TrainingLogs, visitor_keys
+from pasbr.home.training_logs import TrainingLogs
 from pasbr.model.bundle import Lineage
 from pasbr.model.config import ModelConfig
 from pasbr.model.network.network import Network

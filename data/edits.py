@@ -110,7 +110,11 @@ class Edits:
             header[key] = {"dtype": _DTYPES[array.dtype.type], "shape": array.shape, "data_offsets": span}
         text = orjson.dumps(header)
         text += b" " * (-len(text) % 8)
-        return [len(text).to_bytes(8, "little"), text, *(np.ascontiguousarray(each).data for each in arrays.values())]
+        return [
+            len(text).to_bytes(8, "little"),
+            text,
+            *(np.ascontiguousarray(each).data for each in arrays.values()),
+        ]
 
     def size_in_bytes(self) -> int:
         return sum(memoryview(buffer).nbytes for buffer in self._buffers())

@@ -189,7 +189,7 @@ def expire_removed_items(home: Home, cutoff: float) -> None:
         listed_at = np.zeros(len(removed))  # by any version; 0 where none has the item
         for version in home.versions():
             try:
-                items = MergedEdits([Edits.of_table(home.open(version).catalogue.items)])
+                items = MergedEdits([home.open(version).packed_items])
             except PasbrError:  # it may yet be restored, and need any of the tombstones
                 return
             listed_at = np.maximum(listed_at, items.times(LISTED, items.index.find(item_ids)))
@@ -202,8 +202,12 @@ def expire_removed_items(home: Home, cutoff: float) -> None:
     done.touch()
 
 
-def _drop(writer: SegmentWriter, merged: MergedEdits, needs_tombstone: dict[str, bool], cutoff: float) -> None:
-    removed = {item: when for item, when in _removed_before(merged, cutoff).items() if item in needs_tombstone}
+def _drop(
+    writer: SegmentWriter, merged: MergedEdits, needs_tombstone: dict[str, bool], cutoff: float
+) -> None:
+    removed = {
+        item: when for item, when in _removed_before(merged, cutoff).items() if item in needs_tombstone
+    }
     rows = merged.index.find(list(removed))
     tombstones = {item: {LISTED: (False, when)} for item, when in removed.items() if needs_tombstone[item]}
     cells = sum(np.count_nonzero(merged.times(field, rows)) for field in merged.fields)

@@ -6,8 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from ..common.errors import PasbrError
-from ..data.edits import Edits
-from ..home.edit_journal import EditJournal
+from ..home.edits import open_edit_files
 from ..home.registry import Home
 from ..model.engines import Device, EngineName, open_engine
 from .recommender import Recommender
@@ -27,10 +26,11 @@ class Loader:
         self._thread = ThreadPoolExecutor(1, "loader")
 
     def _load(self, version: str) -> Recommender:
-        bundle = self._home.open(version)
-        # The store has these too, unless it is down or has lost its data.
-        edits = [Edits.of(EditJournal(self._home).with_snapshot())]
-        recommender = Recommender(bundle, open_engine(bundle, *self._engine), edits)
+        bundle, found = self._home.open(version), open_edit_files(self._home)
+        recommender = Recommender(
+            bundle, open_engine(bundle, *self._engine), filter(None, found.files.values())
+        )
+        recommender.edits.start_from(found)
         recommender.pipeline.warm_up()
         return recommender
 

@@ -17,6 +17,7 @@ from ..model.ranking.pipeline import Pipeline
 from ..model.ranking.request import RankingRequest
 from ..model.ranking.rules import seen_items
 from ..model.ranking.session_input import as_shown
+from .catalogue.following import EditFollower
 
 
 @dataclass(slots=True)
@@ -36,7 +37,7 @@ class Recommender:
         self.bundle, self.manifest = bundle, bundle.manifest
         self.catalogue = Catalogue(bundle.packed_items, edits)
         self.pipeline = Pipeline(bundle, engine, self.catalogue)
-        self.edit_cursor = 0  # how far the catalogue has followed the store's edits
+        self.edits = EditFollower(self.pipeline)
 
     def recommend(self, requests: Sequence[ShopperRequest]) -> list[dict[str, Any]]:
         return list(map(self._reply, requests, self.pipeline.recommend(requests)))

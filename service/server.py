@@ -127,7 +127,7 @@ def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     with (
         scratch_folder("pasbr-metrics-", in_memory) as folder,
-        archiving(settings),
+        archiving(home, settings),
         following(home, settings, serving=True),
     ):
         # Workers inherit these. Each has a core to itself, so its libraries should not start threads.

@@ -6,16 +6,13 @@ import logging
 import multiprocessing
 import signal
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any
 
-from ..common.errors import PasbrError
 from ..common.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
-from ..data.edits import Edits
-from ..home.edit_journal import EditJournal
-from ..home.edits import Edit
+from ..common.periodic import Job, repeating
+from ..home.edits import add_to_journal
 from ..home.registry import POPULAR, Home
 from ..model.engines import Device, EngineName, choose_engine
 from .batching.batcher import Batcher
@@ -31,10 +28,8 @@ from .stores.owner import owner_for
 
 logger = logging.getLogger("pasbr")
 
-EDIT_POLL_SECONDS, MODEL_POLL_SECONDS, TALLY_SECONDS, MAINTENANCE_SECONDS = 0.2, 0.5, 1.0, 0.2
+EDIT_POLL_SECONDS, MODEL_POLL_SECONDS, IMPRESSIONS_SECONDS, MAINTENANCE_SECONDS = 0.2, 0.5, 1.0, 0.2
 RECONNECT_SECONDS, CLAIM_RENEWAL_SECONDS = 0.5, 1.0
-# Requests get their turn between these.
-EDITS_AT_ONCE = 200
 MAX_BATCH = {"cpu": 32, "cuda": 256}
 
 
@@ -66,8 +61,6 @@ class Worker:
             MAX_BATCH[self.device],
             settings.read_timeout,
         )
-        self._journal = EditJournal(self.home)
-        self._journal_seen: set[Path] = set()
         self._following, self._swapping = asyncio.Lock(), asyncio.Lock()
 
     @property
@@ -78,58 +71,58 @@ class Worker:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self._poll_store()
+        await self._follow_files()
         await self.follow_releases()
         _freeze_memory()
-        chores = (
-            (self._poll_store, EDIT_POLL_SECONDS),
-            (self.follow_releases, MODEL_POLL_SECONDS),
-            (self.impressions.save, TALLY_SECONDS),
-            (self.store.reconnect, RECONNECT_SECONDS),
-            (self._maintain, MAINTENANCE_SECONDS),
+        jobs = (
+            ("Following the store", self._poll_store, EDIT_POLL_SECONDS),
+            ("Following the catalogue's files", self._follow_files, EDIT_POLL_SECONDS),
+            ("Following the releases", self.follow_releases, MODEL_POLL_SECONDS),
+            ("Reconnecting to the store", self.store.reconnect, RECONNECT_SECONDS),
+            ("Maintaining the store", self._maintain, MAINTENANCE_SECONDS),
         )
-        tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores]
         try:
-            yield
+            async with repeating(
+                *(Job(*job, ignored=(StoreUnavailableError,)) for job in jobs),
+                Job("Saving online results", self.impressions.save, IMPRESSIONS_SECONDS, runs_at_end=True),
+            ):
+                yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             await self.store.close()
-            with suppress(OSError):  # a full disk, which the log has told of
-                await self.impressions.save()
 
     async def edit_items(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        """This worker serves the changes on return, and the others after their next poll."""
-        now = time.time()
-        edits: dict[str, Edit] = {
-            item_id: {field: (value, now) for field, value in fields.items()}
-            for item_id, fields in changes.items()
-        }
-        await self.store.write_edits(edits)
+        """This worker serves the changes on return, and the others after their next poll.
+
+        Call `follow_edits` first, so that the changes are stamped later than every edit before them.
+        """
+        if not changes:
+            return
+        edits = self.recommender.catalogue.stamped(changes, time.time())
+        await self.store.append_edits(edits)
         if self.settings.redis:
             with suppress(OSError):  # a full disk must not keep a shop from taking an item off sale
-                await asyncio.to_thread(self._journal.add, edits)
-        await self.follow_edits()
+                await asyncio.to_thread(add_to_journal, self.home, edits)
+        # From the log, so that new items get the same order on every worker.
+        with suppress(StoreUnavailableError):
+            await self.follow_edits()
+        # A Redis that was replaced by one with a slower clock may have put them behind our position.
+        for recommender in self._split.recommenders:
+            await recommender.edits.apply(edits)
 
     async def follow_edits(self) -> None:
         async with self._following:
             for recommender in self._split.recommenders:
-                await self._catch_up(recommender)
+                await recommender.edits.follow_log(self.store)
 
-    async def _catch_up(self, recommender: Recommender) -> None:
-        while True:
-            edits, cursor = await self.store.edits_after(recommender.edit_cursor, EDITS_AT_ONCE)
-            recommender.pipeline.apply(Edits.of(edits))
-            recommender.edit_cursor = cursor
-            if len(edits) < EDITS_AT_ONCE:
-                return
-            await asyncio.sleep(0)
+    async def _follow_files(self) -> None:
+        """The journal has the edits that other workers took just before the store went down."""
+        for recommender in self._split.recommenders:
+            await recommender.edits.follow_files(self.home, with_journal=self.breaker.error is not None)
 
     async def _poll_store(self) -> None:
         was_down = self.breaker.error is not None
         try:
             if was_down:
-                await self._follow_journal()
                 await self.store.check_format()
             if was_down or time.monotonic() >= self._claim_due:
                 await self.store.claim(self._owner, take_over=self.settings.take_over)
@@ -140,16 +133,6 @@ class Worker:
         else:
             if was_down:
                 self.breaker.reset()
-
-    async def _follow_journal(self) -> None:
-        """The edits that other workers took just before the store went down."""
-        with suppress(OSError, PasbrError):  # trouble with the home must not keep the store from coming back
-            files = set(await asyncio.to_thread(self._journal.files))
-            if files - self._journal_seen:
-                edits = await asyncio.to_thread(self._journal.read, files)
-                for recommender in self._split.recommenders:
-                    recommender.pipeline.apply(Edits.of(edits))
-            self._journal_seen = files
 
     async def follow_releases(self) -> None:
         """Serve what the home says. A swap waits while the store is down, since it needs the newest edits."""
@@ -175,7 +158,7 @@ class Worker:
         async with self._following:
             try:
                 for recommender in set(after.recommenders) - set(before.recommenders):
-                    await self._catch_up(recommender)
+                    await recommender.edits.follow_log(self.store)
             except StoreUnavailableError:
                 return False
             self._split = after
@@ -184,16 +167,16 @@ class Worker:
         return after.recommenders != before.recommenders
 
     async def _ready(self, version: str | None) -> Recommender | None:
-        for recommender in self._split.recommenders:
-            if recommender.manifest.version == version:
-                return recommender
-        if version is None or self.breaker.error:
-            return None
+        """A version's recommender. One that has edits which have since expired is loaded again."""
+        served = next((each for each in self._split.recommenders if each.manifest.version == version), None)
+        if version is None or self.breaker.error or (served and not served.edits.is_outdated):
+            return served
         if recommender := await self._loader.load(version):
             # Most of the edits here, so that the lock is held only for the last few.
             with suppress(StoreUnavailableError):
-                await self._catch_up(recommender)
-        return recommender
+                await recommender.edits.follow_log(self.store)
+            await recommender.edits.follow_files(self.home)
+        return recommender or served
 
     async def _maintain(self) -> None:
         parent = multiprocessing.parent_process()
@@ -201,17 +184,3 @@ class Worker:
             # Left behind by a killed service, a worker would hold the port against the next one.
             signal.raise_signal(signal.SIGTERM)
         await self.store.maintain()
-
-
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
-    is_failing = False
-    while True:
-        await asyncio.sleep(seconds)
-        try:
-            with suppress(StoreUnavailableError):
-                await chore()
-            is_failing = False
-        except Exception:
-            if not is_failing:
-                logger.exception("Background work failed, and will be tried again.")
-            is_failing = True

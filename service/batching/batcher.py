@@ -15,7 +15,7 @@ from ..observability import metrics
 from ..recommender import Recommender, ShopperRequest
 from ..stores.clicks import NewClick
 from ..stores.countdown import Countdown
-from ..stores.protocol import Appended, ClicksRefusedError, Store
+from ..stores.protocol import Appended, ClicksRefusedError, SessionStore
 from .breaker import Breaker
 from .queue import BatchQueue, Job
 
@@ -38,7 +38,7 @@ def _give_session(job: Job, session: bytes) -> None:
 class Batcher:
     def __init__(
         self,
-        store: Store,
+        store: SessionStore,
         breaker: Breaker,
         split: Callable[[], Split],
         tally: ImpressionCounter,

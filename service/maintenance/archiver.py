@@ -87,7 +87,9 @@ class Archiver:
 def expire(home: Home) -> None:
     """Delete the clicks, reply counts and removed items that are older than the home's retention."""
     home.refresh("models")
-    days = read_served_from(home.path).retention_days or ServiceSettings.model_fields["retention_days"].default
+    days = (
+        read_served_from(home.path).retention_days or ServiceSettings.model_fields["retention_days"].default
+    )
     cutoff = time.time() - days * 86400
     with open_archive(home) as archive:
         archive.expire(cutoff)

@@ -45,7 +45,11 @@ def following(home: Home, settings: ServiceSettings, *, serving: bool) -> Iterat
 
 @asynccontextmanager
 async def _draining(
-    home: Home, settings: ServiceSettings, name: str, step: Callable[[Archiver], Awaitable[None]], seconds: float
+    home: Home,
+    settings: ServiceSettings,
+    name: str,
+    step: Callable[[Archiver], Awaitable[None]],
+    seconds: float,
 ) -> AsyncIterator[None]:
     archiver, owner = Archiver(home, open_store(settings), recopies=True), owner_for(settings)
 

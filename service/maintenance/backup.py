@@ -23,7 +23,9 @@ FORMAT_VERSION = 1
 DRAFT_FILE, LOCK_FILE = ".backup.json", ".backup.lock"
 # Drafts and locks start with a dot. The store holds only open sessions once it is drained.
 # The archive and the edits are copied on their own.
-LEFT_OUT = shutil.ignore_patterns(".*", f"{STORE}*", "checkpoints", "events", edits.FOLDER, edits.JOURNAL_FOLDER)
+LEFT_OUT = shutil.ignore_patterns(
+    ".*", f"{STORE}*", "checkpoints", "events", edits.FOLDER, edits.JOURNAL_FOLDER
+)
 
 
 def _remove_draft(home: Home) -> None:

@@ -19,7 +19,16 @@ from ..settings import ServiceSettings
 from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import Countdown
 from .owner import ForeignStoreError, Owner, Ownership
-from .protocol import EDIT_LOG_SECONDS, FORMAT_1_EDITS_AT_ONCE, FORMAT_VERSION, Appended, ClicksRefusedError, Status, decode_format_1, require_format
+from .protocol import (
+    EDIT_LOG_SECONDS,
+    FORMAT_1_EDITS_AT_ONCE,
+    FORMAT_VERSION,
+    Appended,
+    ClicksRefusedError,
+    Status,
+    decode_format_1,
+    require_format,
+)
 from .redis_clients import address_of, connect
 from .redis_mistakes import name_mistake, require_command, require_no_eviction
 
@@ -264,10 +273,14 @@ class RedisStore:
         by_item, item_order = self._format_1_keys
         for first in count(0, FORMAT_1_EDITS_AT_ONCE):
             async with self._deadline():
-                if not (ids := await self._redis.zrange(item_order, first, first + FORMAT_1_EDITS_AT_ONCE - 1)):
+                if not (
+                    ids := await self._redis.zrange(item_order, first, first + FORMAT_1_EDITS_AT_ONCE - 1)
+                ):
                     return
                 documents = await self._redis.hmget(by_item, ids)
-            yield decode_format_1((key.decode(), each) for key, each in zip(ids, documents, strict=True) if each)
+            yield decode_format_1(
+                (key.decode(), each) for key, each in zip(ids, documents, strict=True) if each
+            )
 
     async def drop_format_1_edits(self) -> None:
         async with self._deadline(SCAN_SECONDS):

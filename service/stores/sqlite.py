@@ -22,7 +22,15 @@ from ..settings import ServiceSettings
 from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import STEPS
 from .owner import Owner
-from .protocol import EDIT_LOG_SECONDS, FORMAT_1_EDITS_AT_ONCE, FORMAT_VERSION, Appended, Status, decode_format_1, require_format
+from .protocol import (
+    EDIT_LOG_SECONDS,
+    FORMAT_1_EDITS_AT_ONCE,
+    FORMAT_VERSION,
+    Appended,
+    Status,
+    decode_format_1,
+    require_format,
+)
 
 Result = TypeVar("Result")
 

@@ -42,7 +42,9 @@ def test_the_newest_write_wins_in_any_order_and_in_any_slices(some, rng, step):
 @given(batches)
 def test_a_merge_names_exactly_the_items_that_changed(some):
     def values(writes):
-        return {item: {field: repr(value) for field, (value, _) in each.items()} for item, each in writes.items()}
+        return {
+            item: {field: repr(value) for field, (value, _) in each.items()} for item, each in writes.items()
+        }
 
     merged = MergedEdits()
     for number, writes in enumerate(some):

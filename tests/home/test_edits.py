@@ -69,7 +69,7 @@ def test_the_files_of_format_1_are_read_and_then_migrated(tmp_path):
 
 def test_removed_items_expire_and_none_comes_back_or_loses_a_live_edit(home):
     home = Home(home)
-    items = home.open().catalogue.items
+    items = home.open().items
     (trained, relisted), day = items.ids[:2], 86400
     before_file, after_file, cutoff = (items.file_time + days * day for days in (-1, 1, 5))
     deleted = {"listed": (False, after_file), "title": ("Gone", before_file)}

@@ -1,5 +1,9 @@
+import json
+import shutil
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,7 +12,6 @@ from pasbr.common.errors import PasbrError
 from pasbr.data.events import visitor_keys
 from pasbr.data.readers import read_log
 from pasbr.home.archive import Archive, open_archive
-from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
 from pasbr.home.training_logs import TrainingLogs
 from pasbr.service.errors import StoreUnavailableError
@@ -20,8 +23,9 @@ from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.redis import RedisStore
 from pasbr.service.stores.sqlite import SqliteStore
 from pasbr.training.kept_log import keep_log
+from support.edits import stored_edits
 from support.processes import RedisServer
-from support.stores import claim, click, on_store, open_sessions, waiting
+from support.stores import claim, click, edit, logged_edits, on_store, open_sessions, waiting
 
 
 @pytest.fixture
@@ -72,8 +76,8 @@ def test_replicas_that_archive_while_clicks_arrive_keep_each_once(settings, monk
     monkeypatch.setattr("pasbr.home.archive.FULL_BYTES", 1)
 
     def replica(number):
-        for turn in range(3):
-            click(settings, f"s{number}", [f"{turn}-{place}" for place in range(50)])
+        for number_of_pass in range(3):
+            click(settings, f"s{number}", [f"{number_of_pass}-{index}" for index in range(50)])
             bring_home_up_to_date(settings)
 
     waiting(settings)
@@ -89,11 +93,13 @@ def test_a_full_redis_can_be_drained(tmp_path):
         (tmp_path / "models").mkdir()
         settings = claim(ServiceSettings(home=tmp_path, redis=server.url, store_timeout=30))
         click(settings, "s", "abc")
+        edit(settings, writes := {"x": {"price": (1, 10.0)}})
         server.client.config_set("maxmemory", 1)
         with pytest.raises(StoreUnavailableError, match="OutOfMemory"):
             click(settings, "s", "d")
         bring_home_up_to_date(settings)
         assert len(archived(settings)) == 3 and not waiting(settings)
+        assert stored_edits(Home(tmp_path)) == writes and not logged_edits(settings)
 
 
 def test_retention_goes_by_our_clock(settings, monkeypatch):
@@ -107,11 +113,58 @@ def test_retention_goes_by_our_clock(settings, monkeypatch):
     assert archived(settings) == [("young", "a")]
 
 
-def test_the_snapshot_of_edits_keeps_the_newest_of_each_field(settings):
-    for edit in {"price": (1, 10.0), "title": ("A", 10.0)}, {"price": (2, 20.0)}:
-        on_store(settings, lambda store, edit=edit: store.write_edits({"x": edit}))
-        bring_home_up_to_date(settings)
-    assert read_edits(Home(settings.home)) == {"x": {"price": [2, 20.0], "title": ["A", 10.0]}}
+def test_the_home_gets_the_newest_edit_of_each_field_and_each_batch_once(settings, monkeypatch):
+    monkeypatch.setattr(archiver, "EDIT_BYTES_AT_ONCE", 1)
+    edit(settings, {"x": {"price": (2, 20.0)}})
+    bring_home_up_to_date(settings)
+    for number in range(20):
+        edit(settings, {"x": {"price": (number, 10.0), "title": (str(number), 10.0 + number)}})
+    bring_home_up_to_date(settings)
+    assert stored_edits(Home(settings.home)) == {"x": {"price": (2, 20.0), "title": ("19", 29.0)}}
+    files = set(settings.home.glob("catalogue/*"))
+    bring_home_up_to_date(settings)
+    assert set(settings.home.glob("catalogue/*")) == files
+
+
+def test_a_restored_home_takes_the_edits_that_its_predecessor_marked_as_copied(settings):
+    edit(settings, writes := {"x": {"price": (2, 20.0)}})
+    bring_home_up_to_date(settings)
+    shutil.rmtree(settings.home / "catalogue")
+    home = Home(settings.home)
+    on_store(settings, lambda store: archiver.Archiver(home, store, recopies=True).copy_edits())
+    assert stored_edits(home) == writes
+
+
+def write_format_1_edits(settings, redis, writes):
+    documents = {
+        item: json.dumps({field: json.dumps(write) for field, write in fields.items()})
+        for item, fields in writes.items()
+    }
+    if settings.redis:
+        prefix = f"{settings.redis_prefix}:{{catalogue}}"
+        redis.hset(f"{prefix}:edits", mapping=documents)
+        redis.zadd(f"{prefix}:changes", {item: number for number, item in enumerate(documents)})
+    else:
+        with closing(sqlite3.connect(settings.home / "store.sqlite")) as database, database:
+            database.execute("CREATE TABLE edits (number INTEGER PRIMARY KEY, item_id TEXT, edit TEXT)")
+            database.executemany("INSERT INTO edits (item_id, edit) VALUES (?, ?)", documents.items())
+
+
+def test_a_stores_edits_of_format_1_are_migrated_and_only_its_owner_removes_any(
+    settings, redis_server, tmp_path, monkeypatch
+):
+    async def copied_to(folder, store, **options):
+        await archiver.Archiver(Home(folder), store, **options).copy_edits()
+        return stored_edits(Home(folder))
+
+    for kind in "redis", "sqlite":
+        monkeypatch.setattr(f"pasbr.service.stores.{kind}.EDIT_LOG_SECONDS", 0)
+    old = {f"é{number}": {"price": (number, 10.0), "tags": (["a,1]"], 11.0)} for number in range(1200)}
+    write_format_1_edits(settings, redis_server.client, old)
+    edit(settings, new := {"new": {"price": (1, 20.0)}})
+    assert on_store(settings, lambda store: copied_to(tmp_path / "copy", store, is_owner=False)) == old | new
+    assert on_store(settings, lambda store: copied_to(settings.home, store)) == old | new
+    assert on_store(settings, lambda store: copied_to(tmp_path / "late", store, is_owner=False)) == {}
 
 
 def test_forgetting_a_user_erases_their_sessions_everywhere(settings):
@@ -186,15 +239,15 @@ def test_a_retention_holds_until_the_home_is_given_another(settings, monkeypatch
     assert kept_after_serving(retention_days=90) == ["050"]
 
 
-@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("index", [0, 1, 2])
 @pytest.mark.parametrize("size", [0, 100])
-def test_a_truncated_archive_file_stops_nothing_else(settings, monkeypatch, place, size):
+def test_a_truncated_archive_file_stops_nothing_else(settings, monkeypatch, index, size):
     monkeypatch.setattr("pasbr.home.archive.FULL_BYTES", 1)
     home = Home(settings.home)
     for name in "abc":
         click(settings, name, "x")
         bring_home_up_to_date(settings)
-    path = sorted(settings.home.glob("events/*.parquet"))[place]
+    path = sorted(settings.home.glob("events/*.parquet"))[index]
     whole = path.read_bytes()
     path.write_bytes(whole[:size])
 
@@ -204,7 +257,7 @@ def test_a_truncated_archive_file_stops_nothing_else(settings, monkeypatch, plac
     archiver.expire(home)
     with pytest.raises(PasbrError, match=f"{path.name}.*--drop-damaged"):
         forget(settings, "d", None)
-    assert {name for name, _ in archived(settings)} == set("abce") - {"abc"[place]}
+    assert {name for name, _ in archived(settings)} == set("abce") - {"abc"[index]}
 
     path.write_bytes(whole)
     assert forget(settings, "e", None, drop_damaged=True).served_clicks == 1

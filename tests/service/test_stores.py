@@ -6,11 +6,13 @@ import sqlite3
 import pytest
 
 from pasbr.common.errors import PasbrError
+from pasbr.data.edits import Edits
 from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores import open_store
 from pasbr.service.stores.clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, parse_session
 from pasbr.service.stores.sqlite import CHECKPOINT_BYTES
+from support.edits import writes_of
 
 pytestmark = pytest.mark.anyio
 
@@ -105,20 +107,36 @@ async def test_a_deleted_session_starts_afresh(connect):
     assert await items_of(store, "a", "b") == [["y"], ["x"]]
 
 
-async def test_edits_merge_by_field_and_come_in_pages(connect):
+def batch(number):
+    return {f"item{number}": {"price": (0.1 + number, 5.0), "title": ("é/\x00", 6.0)}}
+
+
+async def test_edits_come_in_order_and_in_pages(connect):
     writer, reader = connect(), connect()
-    await writer.write_edits(
-        {"a": {"price": (0.1 + 0.2, 1.0), "title": ("é/", 1.0)}, "b": {"tags": ([], 1.0)}}
-    )
-    await writer.write_edits({"a": {"title": (None, 2.0)}, "c": {"available": (False, 2.0)}})
-    await writer.write_edits({})
-    first, cursor = await reader.edits_after(0, 2)
-    second, cursor = await reader.edits_after(cursor, 2)
-    assert first == {"b": {"tags": ([], 1.0)}, "a": {"price": (0.1 + 0.2, 1.0), "title": (None, 2.0)}}
-    assert second == {"c": {"available": (False, 2.0)}}
-    assert await reader.edits_after(cursor, 2) == ({}, cursor)
-    await writer.write_edits({"c": {"available": (True, 3.0)}})
-    assert (await reader.edits_after(cursor, 2))[0] == {"c": {"available": (True, 3.0)}}
+    for number in range(3):
+        await writer.append_edits(Edits.of(batch(number)))
+    first = await reader.edits_after(None, 2)
+    second = await reader.edits_after(list(first)[-1], 2)
+    assert [writes_of([each]) for each in (first | second).values()] == [batch(0), batch(1), batch(2)]
+    assert await reader.edits_after(list(second)[-1], 2) == {}
+
+
+async def test_only_edits_that_are_both_copied_and_old_are_trimmed(connect, monkeypatch):
+    store = connect()
+    for number in range(40):
+        await store.append_edits(Edits.of(batch(number)))
+    positions = list(await store.edits_after(None, 50))
+    assert await store.copied_up_to() is None
+    await store.mark_copied(positions[-2])
+    assert await connect().copied_up_to() == positions[-2]
+    assert list(await store.edits_after(None, 50)) == positions
+
+    monkeypatch.setattr(f"pasbr.service.stores.{store.kind}.EDIT_LOG_SECONDS", 0)
+    await store.mark_copied(positions[-2])
+    assert list(await store.edits_after(None, 50)) == positions[-1:]
+    await store.mark_copied(positions[-1])
+    await store.append_edits(Edits.of(batch(40)))
+    assert writes_of((await store.edits_after(await store.copied_up_to(), 50)).values()) == batch(40)
 
 
 async def test_a_store_of_a_later_format_is_refused(connect, store, tmp_path, request):

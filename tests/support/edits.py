@@ -37,7 +37,10 @@ def newest(batches):
 
 def writes_of(layers):
     return newest(
-        {item: {field: write} for item, *write in zip(edits.values(ID), edits.values(field), times, strict=True)}
+        {
+            item: {field: write}
+            for item, *write in zip(edits.values(ID), edits.values(field), times, strict=True)
+        }
         for edits in layers
         for field, times in edits.times.items()
     )

@@ -2,11 +2,14 @@
 
 import asyncio
 
+from pasbr.data.edits import Edits
 from pasbr.home import open_home
 from pasbr.service.maintenance.ownership import claim_store
 from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.stores import open_store
 from pasbr.service.stores.clicks import NewClick
+
+from .edits import writes_of
 
 
 def claim(settings):
@@ -40,3 +43,11 @@ def open_sessions(settings):
         return {session_id async for batch in store.sessions() for session_id in batch}
 
     return on_store(settings, work)
+
+
+def edit(settings, writes):
+    on_store(settings, lambda store: store.append_edits(Edits.of(writes)))
+
+
+def logged_edits(settings):
+    return writes_of(on_store(settings, lambda store: store.edits_after(None, 1000)).values())

@@ -54,10 +54,7 @@ def plan_retraining(home: Home) -> Plan | None:
         if snapshot.get("live") == version and snapshot["until"] > tried:
             items = Edits.open(items_path).table()
         else:
-            snapshot, edits = (
-                {"live": version, "until": max(newest, lineage.until)},
-                [Edits.of(read_edits(home))],
-            )
+            snapshot, edits = {"live": version, "until": max(newest, lineage.until)}, read_edits(home)
             if snapshot["until"] <= tried and not any("price" in each.times for each in edits):
                 return None
             items = with_edits(live.packed_items, edits)

@@ -20,9 +20,9 @@ from .base import CurrentWorker, ItemPath, admin_router
 router = admin_router()
 
 
-async def _current_catalogue(worker: Worker) -> Catalogue:
+async def _current_catalogue(worker: Worker, *, to_edit: bool = False) -> Catalogue:
     """With the edits that other workers took a moment ago, so that a shop reads its own writes."""
-    if not worker.breaker.error:
+    if to_edit or not worker.breaker.error:
         await worker.follow_edits()
     return worker.recommender.catalogue
 
@@ -39,7 +39,7 @@ async def edit_items(worker: CurrentWorker, body: ItemsRequest) -> JsonReply:
     changes: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
     for edit in body.items:
         changes[edit.item_id] |= edit.model_dump(exclude_unset=True, exclude={"item_id"})
-    catalogue = await _current_catalogue(worker)
+    catalogue = await _current_catalogue(worker, to_edit=True)
     is_listed = catalogue.listed[catalogue.rows(list(changes))].tolist()
     added = is_listed.count(False)
     if len(catalogue) + added > MAX_ITEMS:
@@ -75,6 +75,6 @@ async def get_item(worker: CurrentWorker, item_id: ItemPath) -> JsonReply:
 @router.delete("/items/{item_id}", response_model=Deleted)
 async def delete_item(worker: CurrentWorker, item_id: ItemPath) -> JsonReply:
     """Take an item out of the catalogue. Clicks on it still count, and a PATCH brings it back."""
-    _listed_row(await _current_catalogue(worker), item_id)
+    _listed_row(await _current_catalogue(worker, to_edit=True), item_id)
     await worker.edit_items({item_id: {LISTED: False}})
     return JsonReply({"deleted": True})

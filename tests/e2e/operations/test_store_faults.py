@@ -7,16 +7,24 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+from pasbr.data.edits import Edits
 from pasbr.home.archive import open_archive
-from pasbr.home.edits import read_edits
+from pasbr.home.edits import (
+    add_edits,
+    add_to_journal,
+    current_segments,
+    expire_removed_items,
+    writing_segments,
+)
 from pasbr.home.registry import Home
 from pasbr.service.maintenance.archiver import Archiver
 from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.clicks import NewClick
-from support.faults import Shoppers, archived, frozen, metric, post_click, stored
+from support.edits import stored_edits
+from support.faults import Shoppers, archived, frozen, metric, post_click, stored, workers
 from support.processes import RedisServer, Service, eventually, ids
-from support.stores import on_store
+from support.stores import edit, on_store
 
 DEFAULT_TIMEOUTS = {"store_timeout": None, "read_timeout": None}
 
@@ -95,64 +103,84 @@ def test_edits_outlive_a_redis_that_comes_back_empty(home, tmp_path, item_ids):
 
     with RedisServer(tmp_path) as redis, Service(home, redis=redis.url) as taker:
         taker.edit({"item_id": early, "available": False})
-        eventually(lambda: early in read_edits(Home(home)))
+        eventually(lambda: early in stored_edits(Home(home)))
         with Service(home, redis=redis.url) as follower:
             assert offered(follower) == {late}
-            # Neither the other replica nor the snapshot can learn of this edit from Redis.
-            with open_archive(Home(home)), frozen(follower):
+            # Neither the other replica nor the segments can learn of this edit from Redis.
+            with writing_segments(Home(home)), frozen(follower):
                 taker.edit({"item_id": late, "available": False})
                 redis.stop()
                 taker.kill()
             eventually(lambda: not offered(follower))
             taker.start()
             assert not offered(taker) and taker.recommend("s")["degraded"]
+            eventually(lambda: not any(home.glob("recent-edits/*")))
             redis.start()
-            eventually(lambda: redis.client.hlen("pasbr:{catalogue}:edits") == 2)
-            eventually(lambda: late in read_edits(Home(home)))
+            for service in (taker, follower):
+                eventually(lambda service=service: not service.recommend("s")["degraded"])
+                assert not offered(service)
+            assert stored_edits(Home(home)).keys() == {early, late}
 
 
 def test_an_outage_does_not_bring_back_an_older_edit(home, own_redis, item_ids):
     item, settings = item_ids[0], {"redis": own_redis.url, **DEFAULT_TIMEOUTS}
-    with Service(home, **settings) as one, Service(home, **settings) as other:
-        one.edit({"item_id": item, "available": True})
+    # The lock keeps the journal from being folded into a segment.
+    with Service(home, **settings) as one, Service(home, **settings) as other, writing_segments(Home(home)):
+        one.edit({"item_id": item, "available": True}, {"item_id": item_ids[1], "price": 1})
         # As on a replica with a disk of its own, the first knows the later edit from Redis alone.
-        earlier = set(home.glob("recent-edits/*"))
+        (earlier,) = home.glob("recent-edits/*")
         other.edit({"item_id": item, "available": False})
-        for path in set(home.glob("recent-edits/*")) - earlier:
+        for path in set(home.glob("recent-edits/*")) - {earlier}:
             path.unlink()
         eventually(lambda: item not in ids(one.recommend("s")))
         with frozen(own_redis):
+            # This one shows when the journal has been read.
+            add_to_journal(Home(home), Edits.of({item_ids[1]: {"price": (2, time.time())}}))
             eventually(lambda: "until it is back" in one.log.read_text())
+            eventually(lambda: one.admin.get(f"/items/{item_ids[1]}").json()["price"] == 2)
         eventually(lambda: "The store is back" in one.log.read_text())
         assert item not in ids(one.recommend("s"))
 
 
-def test_a_restored_edit_never_overrules_a_later_one(tmp_path, store):
-    async def work(store):
-        await store.write_edits({"a": {"price": (1, 20.0), "title": ("x,1]", 20.0)}})
-        await store.restore_edits({"a": {"price": (2, 10.0), "title": ("y", 30.0)}})
-        edits, cursor = await store.edits_after(0, 10)
-        assert edits == {"a": {"price": (1, 20.0), "title": ("y", 30.0)}}
-        await store.restore_edits(edits)
-        assert await store.edits_after(cursor, 10) == ({}, cursor)
-
-    on_store(ServiceSettings(home=tmp_path, store_timeout=30, **store), work)
+def test_the_later_edit_wins_though_another_replicas_clock_is_ahead(home, store, item_ids):
+    item, settings = item_ids[0], ServiceSettings(home=home, store_timeout=30, **store)
+    with Service(home, **store) as service:
+        edit(settings, {item: {"price": (1, time.time() + 3600)}})
+        service.edit({"item_id": item, "price": 2})
+        assert service.admin.get(f"/items/{item}").json()["price"] == 2
+    assert stored_edits(Home(home))[item]["price"][0] == 2
 
 
-def test_a_redis_that_was_set_back_gets_the_edit_that_came_last_whatever_the_clocks(tmp_path, own_redis):
+def test_a_redis_that_was_set_back_has_its_new_edits_copied_whatever_its_clock(tmp_path, own_redis):
     async def work(store):
         archiver = Archiver(Home(tmp_path), store)
-        for price, clock in (1, 20.0), (2, 10.0):
-            await store.write_edits({"a": {"price": (price, clock)}})
-            await archiver.reconcile_edits()
+        await store.append_edits(Edits.of({"a": {"price": (1, 20.0)}}))
+        await archiver.copy_edits()
+        position = await store.copied_up_to()
         own_redis.client.flushall()
-        await store.write_edits({"b": {"price": (3, 30.0)}})
-        for _ in range(2):
-            await archiver.reconcile_edits()
-        return (await store.edits_after(0, 10))[0]
+        batch = Edits.of({"b": {"price": (3, 30.0)}}).to_bytes()
+        own_redis.client.xadd("pasbr:{catalogue}:edit-log", {"edits": batch}, id="5-0")
+        await store.mark_copied(position)  # by a replica that read the log just before
+        await archiver.copy_edits()
 
-    edits = on_store(ServiceSettings(home=tmp_path, redis=own_redis.url, store_timeout=30), work)
-    assert {item: edit["price"][0] for item, edit in edits.items()} == {"a": 2, "b": 3}
+    on_store(ServiceSettings(home=tmp_path, redis=own_redis.url, store_timeout=30), work)
+    assert stored_edits(Home(tmp_path)) == {"a": {"price": (1, 20.0)}, "b": {"price": (3, 30.0)}}
+
+
+def test_a_running_service_lets_go_of_the_items_that_expire(home):
+    long_ago, folder = time.time() - 100 * 86400, Home(home)
+    add_edits(folder, [Edits.of({"old": {"title": ("Old", long_ago), "listed": (False, long_ago)}})])
+    with Service(home, retention_days=365) as service:
+        (worker,), (superseded,) = workers(service), current_segments(folder)
+
+        def is_mapped():
+            return any(superseded.path.name in each.path for each in worker.memory_maps())
+
+        assert is_mapped()
+        expire_removed_items(folder, time.time() - 90 * 86400)
+        eventually(lambda: not is_mapped())
+        service.edit({"item_id": "old", "price": 1})
+        assert service.admin.get("/items/old").json()["title"] is None
 
 
 def test_a_stalled_archiver_shows_and_the_redis_that_it_fills_is_read_and_drained(home, own_redis, item_ids):

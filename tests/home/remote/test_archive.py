@@ -4,6 +4,7 @@ import itertools
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import duckdb
 import numpy as np
@@ -14,17 +15,20 @@ from pasbr.data.events import visitor_keys
 from pasbr.home import archive as archive_module
 from pasbr.home import open_home
 from pasbr.home.archive import open_archive
-from pasbr.home.edits import read_edits
+from pasbr.home.edits import current_segments
+from pasbr.home.impressions import read_impressions
+from pasbr.home.remote import archive as remote_archive
 from pasbr.home.remote import lease
 from pasbr.home.training_logs import TrainingLogs
-from pasbr.service.experiments.impressions import ImpressionCounter, read_impressions
-from pasbr.service.maintenance.archiver import expire
+from pasbr.service.experiments.impressions import ImpressionCounter
+from pasbr.service.maintenance.archiver import Archiver, expire
 from pasbr.service.maintenance.backup import back_up
 from pasbr.service.maintenance.forgetting import forget
 from pasbr.service.maintenance.ownership import bring_home_up_to_date, with_remembered_prefix
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.redis import RedisStore
-from support.stores import claim, click, on_store, waiting
+from support.edits import stored_edits
+from support.stores import claim, click, edit, on_store, waiting
 from support.versions import copy_version
 
 
@@ -109,6 +113,31 @@ def test_each_click_is_archived_once_wherever_a_replica_is_killed(machine, setti
     assert waiting(settings_of(survivor)) == 0
 
 
+def test_no_edit_is_lost_wherever_a_replica_is_killed(machine, settings_of, monkeypatch):
+    monkeypatch.setattr("pasbr.service.stores.redis.EDIT_LOG_SECONDS", 0)
+    survivor, expected = machine(), {}
+    for step in itertools.count():
+        victim, writes = machine(), {f"item{step}": {"price": (step, 5.0)}}
+        edit(settings_of(victim), writes)
+        expected |= writes
+        with monkeypatch.context() as patch, suppress(Killed):
+            kill_at(patch, victim.objects, step)
+            bring_home_up_to_date(settings_of(victim))
+            break
+        bring_home_up_to_date(settings_of(victim if step % 4 < 2 else survivor))
+    assert step > 12 and stored_edits(last := machine()) == expected
+    assert len(last.objects.files("catalogue/objects")) == len(current_segments(last)) < 6
+
+
+def test_edits_do_not_wait_for_the_archive(machine, settings_of):
+    writer, reader = machine(), machine()
+    edit(settings_of(writer), writes := {"a": {"price": (3.0, 5.0)}})
+    with open_archive(machine()):
+        on_store(settings_of(writer), lambda store: Archiver(writer, store).copy_edits())
+        reader.refresh("catalogue")
+    assert stored_edits(reader) == writes
+
+
 def test_replicas_that_archive_at_once_neither_lose_nor_repeat(machine, settings_of, monkeypatch):
     monkeypatch.setattr(archive_module, "FULL_BYTES", 1)
 
@@ -130,7 +159,7 @@ def test_a_replica_holds_only_the_files_that_it_needs(machine, settings_of, monk
         click(settings_of(home), name, "x")
         bring_home_up_to_date(settings_of(home))
     assert cached_sessions(new) == {"c", "d"}
-    monkeypatch.setattr(parts, "UNUSED_SECONDS", -60)
+    monkeypatch.setattr(remote_archive, "UNUSED_SECONDS", -60)
     new.archive.trim()
     assert cached_sessions(new) == {"d"}
     assert archived(new) == [(name, "x") for name in "abcd"]
@@ -207,9 +236,9 @@ def test_a_command_on_an_empty_disk_learns_how_the_home_is_served(first, setting
 
 
 def count_a_reply(home):
-    tally = ImpressionCounter(home)
-    tally.count({"recommendation_id": "0" * 32, "session_id": "s"}, None, "v", None)
-    asyncio.run(tally.save())
+    counter = ImpressionCounter(home)
+    counter.count({"recommendation_id": "0" * 32, "session_id": "s"}, None, "v", None)
+    asyncio.run(counter.save())
     home.impressions.push()
 
 
@@ -219,14 +248,13 @@ def test_retention_reaches_every_object_and_every_cache(machine, settings_of, mo
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: long_ago)
         click(settings_of(writer), "old", "a")
-        tally = ImpressionCounter(writer)
-    tally.count({"recommendation_id": "0" * 32, "session_id": "s"}, None, "old", None)
-    asyncio.run(tally.save())
+        counter = ImpressionCounter(writer)
+    counter.count({"recommendation_id": "0" * 32, "session_id": "s"}, None, "old", None)
+    asyncio.run(counter.save())
     count_a_reply(writer)
     for name in ("new", "newer"):
         click(settings_of(writer), name, "a")
         bring_home_up_to_date(settings_of(writer))
-    reader.impressions.pull()
     assert stored_sessions(writer, tmp_path) == cached_sessions(writer) == {"old", "new", "newer"}
     assert {arm.version for arm, _ in read_impressions(reader, 0)} == {"old", "v"}
 
@@ -234,7 +262,6 @@ def test_retention_reaches_every_object_and_every_cache(machine, settings_of, mo
     claim(settings_of(machine(), retention_days=30))
     expire(stale)
     writer.refresh()
-    reader.impressions.pull()
     assert stored_sessions(writer, tmp_path) == {"new", "newer"}
     assert "old" not in cached_sessions(writer)
     assert {arm.version for arm, _ in read_impressions(reader, 0)} == {"v"}
@@ -246,17 +273,16 @@ def test_a_backup_is_a_whole_home_that_moves_into_another_storage(
     spare = copy_version(first, demo=False)
     count_a_reply(first)
     click(settings_of(first), "s", "ab")
-    on_store(settings_of(first), lambda store: store.write_edits({"a": {"price": (3.0, 1.0)}}))
+    edit(settings_of(first), {"a": {"price": (3.0, 1.0)}})
     bring_home_up_to_date(settings_of(first))
     back_up(settings_of(machine()), tmp_path / "backup")
 
     url = server.new_url()
     open_home(tmp_path / "backup", url)
     restored = open_home(tmp_path / "restored", url)
-    restored.impressions.pull()
     assert restored.live_version() == first.live_version()
     assert restored.open(spare).manifest.version == spare
     assert archived(restored) == [("s", "a"), ("s", "b")]
-    assert read_edits(restored) == {"a": {"price": [3.0, 1.0]}}
+    assert stored_edits(restored) == {"a": {"price": (3.0, 1.0)}}
     assert TrainingLogs(restored).names() == [first.open().manifest.lineage.log]
     assert [sum(counts.replies) for _, counts in read_impressions(restored, 0)] == [1]

@@ -10,10 +10,10 @@ from pasbr.common.objects.stores import open_objects
 from pasbr.demo.shop import write_demo_shop
 from pasbr.home import open_home
 from pasbr.home.archive import open_archive
-from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
 from pasbr.service.maintenance.background import prepare_replica
 from pasbr.service.maintenance.forgetting import forget
+from support.edits import stored_edits
 from support.object_stores import ACCESS_KEY, SECRET_KEY
 from support.processes import ADMIN_KEY, Service, eventually, ids, pasbr
 from support.versions import copy_version
@@ -66,7 +66,7 @@ def test_two_replicas_act_as_one_service_and_outlast_the_storage(first, server, 
         two.start()
         assert two.recommend("d")["model_version"] == new
     eventually(lambda: archived(first) == ["a", "b", "c", "d"], seconds=120)
-    eventually(lambda: first.refresh() or item in read_edits(first))
+    eventually(lambda: first.refresh() or item in stored_edits(first))
     first.roll_back()
     serves(one, old) and serves(two, old)
 

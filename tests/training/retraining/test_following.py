@@ -4,13 +4,16 @@ import time
 
 import pytest
 
-from pasbr.home.edits import merge_edits
+from pasbr.data.edits import Edits
+from pasbr.home.edits import add_edits
 from pasbr.training.settings import PRESETS, for_density
 from support.versions import copy_version
 
 
 def set_prices(shop, price_of):
-    merge_edits(shop.home, {f"i{item}": {"price": (price_of(item), time.time())} for item in range(120)})
+    add_edits(
+        shop.home, [Edits.of({f"i{item}": {"price": (price_of(item), time.time())} for item in range(120)})]
+    )
 
 
 def without_chosen_keys(shop, **model):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from pasbr.home.archive import open_archive
-from pasbr.home.edits import read_edits
 from pasbr.home.registry import Home
 from pasbr.model.bundle import ENCODER_FILE
 from pasbr.service.experiments.impressions import BUCKETS, MAX_ARMS, OTHER_PLACEMENTS, ImpressionCounter
 from pasbr.service.experiments.rates import rate
 from pasbr.service.schemas.models import ModelVersion, OnlineResult
+from support.edits import stored_edits
 from support.processes import Service, eventually, free_port, ids, pasbr
 from support.versions import copy_version
 
@@ -114,13 +114,13 @@ def test_clicks_and_purchases_are_credited_to_their_replies(service):
 def test_a_worker_that_starts_without_its_store_or_its_model_keeps_the_edits(service, tmp_path):
     sold_out = an_item(service)
     service.edit({"item_id": sold_out, "available": False})
-    eventually(lambda: sold_out in read_edits(Home(service.home)))
+    eventually(lambda: sold_out in stored_edits(Home(service.home)))
     home = Home(tmp_path)
     first, second = (copy_version(home, Home(service.home).open()) for _ in range(2))
     home.promote(first)
     home.promote(second)
     (home.models / second / ENCODER_FILE).write_text("")
-    shutil.copy(service.home / "catalogue-edits.json", tmp_path)
+    shutil.copytree(service.home / "catalogue", tmp_path / "catalogue")
     with Service(tmp_path, redis=f"redis://127.0.0.1:{free_port()}") as stranded:
         reply = stranded.recommend("s")
     assert reply["degraded"] and reply["model_version"] == first and sold_out not in ids(reply)
@@ -129,18 +129,18 @@ def test_a_worker_that_starts_without_its_store_or_its_model_keeps_the_edits(ser
 def test_intervals_hold_the_truth_though_a_sessions_replies_go_together():
     random, held = np.random.default_rng(0), 0
     for _ in range(400):
-        bundles, replies = random.integers(BUCKETS, size=500), random.geometric(0.1, 500)
+        buckets, replies = random.integers(BUCKETS, size=500), random.geometric(0.1, 500)
         clicked = random.binomial(replies, random.beta(0.2, 1.8, 500))
-        low, high = rate(np.bincount(bundles, clicked), np.bincount(bundles, replies))["interval"]
+        low, high = rate(np.bincount(buckets, clicked), np.bincount(buckets, replies))["interval"]
         held += low <= 10 <= high
     assert 365 <= held <= 394
     assert rate(np.zeros(100), np.full(100, 7)) == {"percent": 0, "interval": [0, 3.699]}
 
 
 def test_made_up_placements_take_bounded_memory(tmp_path):
-    tally, tags = ImpressionCounter(Home(tmp_path)), set()
+    counter, tags = ImpressionCounter(Home(tmp_path)), set()
     for placement in [*map(str, range(2 * MAX_ARMS)), OTHER_PLACEMENTS]:
         reply = {"session_id": None, "recommendation_id": "0" * 24}
-        tally.count(reply, None, "v", placement)
+        counter.count(reply, None, "v", placement)
         tags.add(reply["recommendation_id"])
     assert len(tags) == MAX_ARMS + 1

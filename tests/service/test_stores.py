@@ -7,10 +7,11 @@ import pytest
 
 from pasbr.common.errors import PasbrError
 from pasbr.data.edits import Edits
+from pasbr.data.events import parse_session
 from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores import open_store
-from pasbr.service.stores.clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick, parse_session
+from pasbr.service.stores.clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from pasbr.service.stores.sqlite import CHECKPOINT_BYTES
 from support.edits import writes_of
 

@@ -16,7 +16,6 @@ from .options import (
     parse_pairs,
     print_json,
     reporter,
-    stderr,
     stdout,
     tune_allocator,
 )
@@ -36,7 +35,7 @@ def evaluate(
     from ..home import open_home
 
     bundle = open_home(home, storage).open(version)
-    log = read_log(logs, columns=parse_pairs(column, "--column"), console=stderr)
+    log = read_log(logs, columns=parse_pairs(column, "--column"), reporter=reporter)
 
     from ..data.catalogue import Catalogue
     from ..model.engines import choose_engine, open_engine

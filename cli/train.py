@@ -55,7 +55,7 @@ def train(
         columns=parse_pairs(column, "--column"),
         dimensions=dimension or (),
         visitor_keys=True,
-        console=stderr,
+        reporter=reporter,
     )
     print_summary(log.summary, stderr)
 

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import offsets_of, ranges
-from .events import INTEREST_TYPES
 from .items import ItemTable
 
-EVENT_TYPES = INTEREST_TYPES
 # The fields of a `Log` that have a value for each event, and the value that says nothing.
 EVENT_FIELDS = {"times": 0, "types": 0, "quantities": 1, "baskets": -1, "session_keys": 0, "user_keys": 0}
 
@@ -72,7 +70,7 @@ class Log:
     summary: dict[str, Any] = field(default_factory=dict)
     # One value per event, where the log has the column.
     times: NDArray[np.float64] | None = None  # epoch seconds
-    types: NDArray[np.int8] | None = None  # index into EVENT_TYPES
+    types: NDArray[np.int8] | None = None  # index into `events.INTEREST_TYPES`
     quantities: NDArray[np.float32] | None = None
     baskets: NDArray[np.int32] | None = None  # equal numbers mean one order; -1 is none
     # Hashes of the ids, where they were asked for: see `events.visitor_keys`. 0 is none.

@@ -50,18 +50,16 @@ def edit_files(home: Path) -> set[tuple[Path, int, int]]:
             continue
 
 
+def cpu_seconds(server: Server) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in (server.process, *server.workers()))
+
+
 def settle(server: Server, home: Path) -> None:
     """Wait until the service has written its edits and is idle."""
-    processes = [server.process, *server.workers()]
-
-    def state() -> tuple[object, float]:
-        return edit_files(home), sum(sum(process.cpu_times()[:2]) for process in processes)
-
     while True:
-        files, busy = state()
+        files, busy = edit_files(home), cpu_seconds(server)
         time.sleep(SETTLED_SECONDS)
-        later_files, later_busy = state()
-        if later_files <= files and later_busy - busy < 0.15 * SETTLED_SECONDS:
+        if edit_files(home) <= files and cpu_seconds(server) - busy < 0.15 * SETTLED_SECONDS:
             return
 
 
@@ -85,10 +83,11 @@ def measure(pasbr: str, items: Path, home: Path, redis: str | None) -> dict[str,
     serve += ["--redis", redis] if redis else []
     figures = {}
     with _running(serve, "Serving on", PASBR_ADMIN_KEY=ADMIN_KEY) as server:
-        start = time.perf_counter()
+        start, busy = time.perf_counter(), cpu_seconds(server)
         run("items", "import", items, "--url", server.url)
         figures["Import, s"] = f"{time.perf_counter() - start:.1f}"
         settle(server, home)
+        figures["Import, the service's CPU s"] = f"{cpu_seconds(server) - busy:.1f}"
         figures["Workers, RSS / PSS MB"] = ", ".join(map(memory, server.workers()))
         figures["Supervisor, RSS / PSS MB"] = memory(server.process)
 
@@ -100,6 +99,7 @@ def measure(pasbr: str, items: Path, home: Path, redis: str | None) -> dict[str,
         figures["Supervisor, peak RSS MB"] = peak(server.process)
     with _running(serve, "Serving on", PASBR_ADMIN_KEY=ADMIN_KEY) as server:
         figures["Next start, s"] = f"{server.start_seconds:.1f}"
+        figures["Next start, a worker's CPU s"] = f"{sum(server.workers()[0].cpu_times()[:2]):.1f}"
         settle(server, home)
         figures["Workers after it, RSS / PSS MB"] = ", ".join(map(memory, server.workers()))
     return figures

@@ -58,6 +58,16 @@ class IdIndex:
         return rows
 
 
+def _groups(layers: np.ndarray) -> list[tuple[int, NDArray[np.intp]]]:
+    """Each distinct layer, with the indices at which it stands."""
+    if not len(layers):
+        return []
+    if (layers == layers[0]).all():
+        return [(layers.item(0), np.arange(len(layers)))]
+    order = layers.argsort(kind="stable")
+    return [(layers.item(some[0]), some) for some in np.split(order, np.flatnonzero(run_starts(layers[order]))[1:])]
+
+
 class Winners(NamedTuple):
     """For one field and each row, where the newest write is."""
 
@@ -129,11 +139,10 @@ class MergedEdits:
         if not len(rows):
             return
         self._pointers[layer] += len(rows)
-        for former, lost in zip(
-            *(each.tolist() for each in np.unique_counts(winners.layers[rows])), strict=True
-        ):
-            self._pointers[former] -= lost
-            if former and not self._pointers[former]:
+        formers = winners.layers[rows]
+        for former, some in _groups(formers[formers > 0]):
+            self._pointers[former] -= len(some)
+            if not self._pointers[former]:
                 del self._pointers[former], self._layers[former]
         winners.times[rows], winners.layers[rows], winners.indices[rows] = times, layer, indices
 
@@ -150,14 +159,14 @@ class MergedEdits:
 
     def _gather(self, field: str, rows: np.ndarray) -> tuple[bytes, NDArray[np.int64]]:
         """The cells' texts joined, and their sizes. Cells that are adjacent in one layer are copied together."""
-        starts, sizes = np.arange(len(rows)) * len(_NULL), np.full(len(rows), len(_NULL))
         texts: dict[int, Any] = {0: _NULL * len(rows)}
+        sizes = np.full(len(rows), len(_NULL))
         if field not in self._winners or not len(rows):
             return texts[0], sizes
+        starts = np.arange(len(rows)) * len(_NULL)
         layers, indices = self._winners[field].layers[rows], self._winners[field].indices[rows]
-        order = layers.argsort(kind="stable")
-        for some in np.split(order, np.flatnonzero(run_starts(layers[order]))[1:]):
-            if layer := layers.item(some[0]):
+        for layer, some in _groups(layers):
+            if layer:
                 column = self._layers[layer].columns[field]
                 texts[layer], starts[some] = column.text.data, column.offsets[indices[some]]
                 sizes[some] = column.offsets[indices[some] + 1] - starts[some]

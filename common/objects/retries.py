@@ -24,7 +24,7 @@ TRANSIENT_CODES = {"RequestTimeout"}  # which AWS sends with a 400
 def _seconds_until_retry(
     attempts: int, response: Any, caught_exception: Exception | None, request_dict: dict[str, Any], **_: Any
 ) -> float | None:
-    """None if the outcome is final. Giving up raises an error of ours, which s3fs does not retry in its turn."""
+    """None if the outcome is final. Giving up raises an error of ours, which s3fs does not retry again."""
     if response:
         status, reason = response[0].status_code, response[1].get("Error", {}).get("Code")
         if status not in TRANSIENT_STATUSES and reason not in TRANSIENT_CODES:

@@ -160,14 +160,14 @@ class FolderObjects(Objects):
     def _listed(self, details: dict[str, Any]) -> Listed:
         return Listed(details["mtime"], f"{details['mtime']} {details['size']} {details['ino']}")
 
-    def _place(self, key: str) -> Path:
+    def _local_path(self, key: str) -> Path:
         path = Path(self._path(key))
         Path(self._root).mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds session ids
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def _writing(self, key: str) -> AbstractContextManager[Path]:
-        return replacing(self._place(key), f".{secrets.token_hex(8)}")
+        return replacing(self._local_path(key), f".{secrets.token_hex(8)}")
 
     def upload(self, source: Path, key: str) -> None:
         with self._reaching(), self._writing(key) as draft:
@@ -179,7 +179,7 @@ class FolderObjects(Objects):
         return None
 
     def swap(self, key: str, content: bytes, tag: str | None) -> str | None:
-        with self._reaching(StorageUnavailableError), FileLock(self._place(f"{key}.lock")):
+        with self._reaching(StorageUnavailableError), FileLock(self._local_path(f"{key}.lock")):
             if self.tag(key) != tag:
                 return None
             with self._writing(key) as draft:

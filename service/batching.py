@@ -19,7 +19,7 @@ from .experiments.split import Split
 from .recommender import Recommender, ShopperRequest
 from .stores.clicks import NewClick
 from .stores.countdown import Countdown
-from .stores.protocol import Appended, ClicksRefusedError, Store
+from .stores.protocol import Appended, ClicksRefusedError, SessionStore
 
 logger = logging.getLogger("pasbr")
 
@@ -178,7 +178,7 @@ class Batcher:
 
     def __init__(
         self,
-        store: Store,
+        store: SessionStore,
         breaker: Breaker,
         split: Callable[[], Split],
         impressions: ImpressionCounter,

@@ -164,9 +164,8 @@ def run_workers(
 
 def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     # Workers import this file too, and have no use for DuckDB.
-    from .maintenance.background import archiving
+    from .maintenance.background import archiving, following, prepare_replica
     from .maintenance.backup import remove_unfinished_backups
-    from .maintenance.following import following, prepare_replica
     from .maintenance.ownership import claim_store
 
     logging.config.dictConfig(LOG_CONFIG)
@@ -186,7 +185,7 @@ def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     with (
         scratch_folder("pasbr-metrics-", in_memory) as folder,
-        archiving(settings),
+        archiving(home, settings),
         following(home, settings, serving=True),
     ):
         # Workers inherit these. Each has a core to itself, so its libraries should not start threads.

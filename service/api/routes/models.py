@@ -11,8 +11,8 @@ from fastapi.responses import FileResponse, HTMLResponse
 
 from ....common.errors import PasbrError
 from ....common.objects.errors import StorageUnavailableError
-from ....home.listing import list_versions
-from ....home.remote import open_home
+from ....home import open_home
+from ....home.registry import list_versions
 from ....model.bundle import REPORT_FILE
 from ...errors import ConflictError, NotFoundError, ServiceError, StoreUnavailableError
 from ...schemas.replies import LiveVersion, MinedContexts, ModelVersion, OnlineResult

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from hypothesis import strategies as st
 
+from pasbr.data.log import Sessions
 from pasbr.model.config import ModelConfig
 from pasbr.model.features import ItemFeatures
 from pasbr.model.network.network import Network
-from pasbr.model.price_scale import price_levels
+from pasbr.model.vocabulary import price_levels
 
 ITEMS, CATEGORIES = 40, 5
 PAPER = {"architecture": "paper", "price_fit": False}
@@ -31,13 +32,20 @@ def random_network(**config):
 
 def random_items(width=8):
     random = np.random.default_rng(0)
-    ranks = np.where(random.random(ITEMS) < 0.2, -1, random.random(ITEMS)).astype(np.float32)
-    own = random.normal(0, 0.3, (ITEMS, width)).astype(np.float32)
+    percentiles = np.where(random.random(ITEMS) < 0.2, -1, random.random(ITEMS)).astype(np.float32)
+    embeddings = random.normal(0, 0.3, (ITEMS, width)).astype(np.float32)
     return ItemFeatures(
-        *map(torch.tensor, (own, random.integers(0, CATEGORIES, ITEMS), price_levels(ranks), ranks))
+        *map(
+            torch.tensor,
+            (embeddings, random.integers(0, CATEGORIES, ITEMS), price_levels(percentiles), percentiles),
+        )
     )
 
 
 def padded(sessions, width=0):
     width = max(width, *map(len, sessions))
     return torch.tensor([session + [-1] * (width - len(session)) for session in sessions])
+
+
+def sessions_of(lists):
+    return Sessions(np.concatenate(lists).astype(np.int32), np.cumsum([0, *map(len, lists)]))

@@ -26,6 +26,26 @@ MAX_SESSION_CLICKS = 100
 TIE_BREAK = 1e-3
 
 
+def _withhold(scores: Tensor, offered: NDArray[np.bool_], groups: np.ndarray | None) -> None:
+    """Minus infinity for what is not offered, and for all but the best of a group, as in the pipeline."""
+    scores.index_fill_(1, torch.from_numpy(np.flatnonzero(~offered)), -torch.inf)
+    if groups is not None and groups.any():
+        codes = torch.as_tensor(groups, dtype=torch.int64).expand_as(scores)
+        best = scores.new_full((len(scores), groups.max() + 1), -torch.inf)
+        best.scatter_reduce_(1, codes, scores, "amax")
+        scores.masked_fill_((codes > 0) & (scores < best.gather(1, codes)), -torch.inf)
+
+
+def popularity_ranks(
+    samples: Samples, popularity: np.ndarray, offered: NDArray[np.bool_], groups: np.ndarray | None = None
+) -> NDArray[np.int32]:
+    """Each target's rank among all items, with ties against it. `groups` has each item's code, or 0."""
+    scores = popularity.astype(np.float64)
+    _withhold(torch.from_numpy(scores[None]), offered, groups)
+    ranks = np.where(scores > -np.inf, len(scores) - np.sort(scores).searchsorted(scores), MISS)
+    return np.append(ranks, MISS).take(samples.targets, mode="clip").astype(np.int32)
+
+
 def baseline_ranks(
     samples: Samples,
     baseline: Baseline,
@@ -33,34 +53,19 @@ def baseline_ranks(
     offered: NDArray[np.bool_],
     groups: np.ndarray | None = None,
 ) -> NDArray[np.int32]:
-    """Each target's rank among all items, with ties against it. Popularity ranks where there is no prefix.
-
-    With each item's code in `groups`, only the best of a group is ranked, as in the pipeline.
-    """
-    can_return = np.isin(samples.targets, np.flatnonzero(offered))
-    targets = np.where(can_return, samples.targets, 0)
-    popular = np.where(offered, popularity, -np.inf)
-    ranks = len(popular) - np.sort(popular).searchsorted(popular[targets])
-    withheld, waiting = (
-        torch.from_numpy(np.flatnonzero(~offered)),
-        np.flatnonzero(samples.ends >= samples.begins),
-    )
+    """As `popularity_ranks`, which also ranks the samples that have no prefix."""
+    ranks = popularity_ranks(samples, popularity, offered, groups)
+    waiting = np.flatnonzero((samples.ends >= samples.begins) & (samples.targets < len(offered)))
     for first in range(0, len(waiting), PREFIXES_AT_ONCE):
         chosen = waiting[first : first + PREFIXES_AT_ONCE]
         for scores in baseline(key_matrix(samples.clicks, samples.begins[chosen], samples.ends[chosen])):
             block, chosen = chosen[: len(scores)], chosen[len(scores) :]
-            scores.index_fill_(1, withheld, -torch.inf)
-            if groups is not None and groups.any():
-                codes = torch.as_tensor(groups, dtype=torch.int64).expand_as(scores)
-                best = scores.new_full((len(scores), groups.max() + 1), -torch.inf).scatter_reduce_(
-                    1, codes, scores, "amax"
-                )
-                scores.masked_fill_((codes > 0) & (scores < best.gather(1, codes)), -torch.inf)
-            of_target = scores.gather(1, torch.as_tensor(targets[block, None]))
+            _withhold(scores, offered, groups)
+            of_target = scores.gather(1, torch.as_tensor(samples.targets[block, None]))
             # Counting what is below the target makes a score that is not a number a miss.
             below = scores.lt_(of_target).sum(1).numpy()
             ranks[block] = np.where(of_target[:, 0] == -torch.inf, MISS, len(offered) - below)
-    return np.where(can_return, ranks, MISS).astype(np.int32)
+    return ranks
 
 
 def _item_sets(rows: np.ndarray, items: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

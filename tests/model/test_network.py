@@ -31,7 +31,7 @@ def network(request):
 
 def catalogue_of(network):
     return CandidateFeatures(
-        *(column.unsqueeze(0) for column in (network.embed(ITEMS), ITEMS.category, ITEMS.rank))
+        *(column.unsqueeze(0) for column in (network.embed(ITEMS), ITEMS.category, ITEMS.percentile))
     )
 
 
@@ -79,7 +79,7 @@ def test_fixed_shapes_never_look_at_the_data(network):
     """Fake tensors have no values, so any shape that depended on one would raise, as it would in a CUDA graph."""
     keys = padded([[1, 2, 1], [4]])
     with FakeTensorMode(allow_non_fake_inputs=True):
-        assert scores(network, keys, fixed_shapes=True).shape == (2, len(ITEMS.own))
+        assert scores(network, keys, fixed_shapes=True).shape == (2, len(ITEMS.id_embedding))
         with pytest.raises(DynamicOutputShapeException):
             scores(network, keys)
 

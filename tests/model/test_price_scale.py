@@ -1,30 +1,25 @@
 import numpy as np
 import pytest
 
-from pasbr.data.items import ItemTable
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.vocabulary import Vocabulary
 
-CATALOGUE = Catalogue(
-    ItemTable(
-        ids=list("abcdefg"),
-        fields={"category": ["tea"] * 4 + ["tv", "tv", "tv"], "price": [2, 4, 4, 8, 300, 900, None]},
-    )
-)
+CATEGORIES, PRICES = ["tea"] * 4 + ["tv"] * 3, [2, 4, 4, 8, 300, 900, None]
+VOCABULARY = Vocabulary(CATEGORIES, PRICES)
 
 
 def describe(category, price):
-    items = CATALOGUE.describe(np.zeros((1, 2), np.float32), [category], [price])
+    items = VOCABULARY.features(np.zeros((1, 2), np.float32), [category], [price])
     return items.percentile[0], items.level[0]
 
 
-def test_a_rank_is_the_mid_rank_inside_the_category():
-    items = CATALOGUE.features(np.zeros((7, 2), np.float32))
+def test_a_percentile_is_the_mid_rank_inside_the_category():
+    items = VOCABULARY.features(np.zeros((7, 2), np.float32), CATEGORIES, PRICES)
     assert items.percentile.tolist() == [0.125, 0.5, 0.5, 0.875, 0.25, 0.75, -1]
     assert items.level.tolist() == [2, 6, 6, 9, 3, 8, 0]
 
 
 @pytest.mark.parametrize(
-    ("category", "price", "rank", "level"),
+    ("category", "price", "percentile", "level"),
     [
         ("tv", 600, 0.5, 6),
         ("tea", 600, 1, 10),
@@ -33,10 +28,10 @@ def test_a_rank_is_the_mid_rank_inside_the_category():
         ("tea", None, -1, 0),
     ],
 )
-def test_a_new_price_is_ranked_on_the_frozen_scale(category, price, rank, level):
-    assert describe(category, price) == (pytest.approx(rank), level)
+def test_a_new_price_is_ranked_on_the_frozen_scale(category, price, percentile, level):
+    assert describe(category, price) == (pytest.approx(percentile), level)
 
 
-def test_a_rank_turns_back_into_money_within_the_category():
-    tv = CATALOGUE.category_names.index("tv")
-    assert [CATALOGUE.scale.price_at(tv, rank) for rank in (-0.1, 0.5, 1)] == [300, 600, 900]
+def test_a_percentile_turns_back_into_money_within_the_category():
+    tv = VOCABULARY.category_names.index("tv")
+    assert [VOCABULARY.scale.price_at(tv, percentile) for percentile in (-0.1, 0.5, 1)] == [300, 600, 900]

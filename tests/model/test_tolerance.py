@@ -14,12 +14,12 @@ ITEMS = ItemFeatures(
 NETWORK = random_network()
 
 
-def price_fit(session, weight=1.0):
+def price_fit(session):
     candidates = CandidateFeatures(
-        *(column.unsqueeze(0) for column in (ITEMS.own, ITEMS.category, ITEMS.rank))
+        *(column.unsqueeze(0) for column in (ITEMS.id_embedding, ITEMS.category, ITEMS.percentile))
     )
     encoding = NETWORK(padded([session]), ITEMS)
-    return NETWORK.head(encoding, candidates, None, torch.tensor([weight])).price_fit[0].tolist()
+    return NETWORK.head(encoding, candidates).price_fit[0].tolist()
 
 
 def test_tolerance_is_per_category_and_leans_on_the_whole_session():
@@ -31,10 +31,9 @@ def test_tolerance_is_per_category_and_leans_on_the_whole_session():
 
 
 def test_price_fit_is_zero_at_the_tolerance_and_for_an_unknown_price():
-    at_tolerance, dearer, _, unknown, _ = fits = price_fit([0])
+    at_tolerance, dearer, _, unknown, _ = price_fit([0])
     assert (at_tolerance, unknown) == (pytest.approx(0, abs=1e-6), 0)
     assert dearer < 0
-    assert price_fit([0], weight=2.0) == pytest.approx([2 * fit for fit in fits])
 
 
 def test_a_session_without_prices_tolerates_everything():

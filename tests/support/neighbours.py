@@ -1,4 +1,4 @@
-"""The neighbour bonus for one session, in plain Python."""
+"""The neighbours signal for one session, in plain Python."""
 
 import math
 from collections import Counter
@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 
-def plain_bonuses(table, clicks):
+def plain_neighbours(table, clicks):
     totals = Counter()
     for age, click in enumerate(reversed(clicks)):
         for row, strength in table[click].tolist() if 0 <= click < len(table) else ():

@@ -11,9 +11,9 @@ SCRIPT = """
 import sys
 import os
 import numpy as np, torch
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainingItems
 from pasbr.data.items import ItemTable
-from pasbr.training import learner
+from pasbr.training.fit import learner
 from pasbr.training.fit.distributed import is_shared, run_under_torchrun
 from pasbr.data.log import Sessions
 from pasbr.training.settings import PRESETS
@@ -25,11 +25,11 @@ def train():
     # 129 samples, so that one batch has a single sample and the second process has none.
     sessions = Sessions(np.random.default_rng(0).integers(30, size=172).astype(np.int32), np.arange(0, 173, 4))
     settings = PRESETS["default"].changed({"width": 8, "epochs": 2, "batch_size": 32, "dropout": 0, "item_dropout": 0})
-    trainer = Trainer(sessions, Catalogue(ItemTable(list(map(str, range(30))), {})), settings, torch.device("cpu"))
+    trainer = Trainer(sessions, TrainingItems(ItemTable(list(map(str, range(30))), {})), settings, torch.device("cpu"))
     for _ in range(2):
         sum(trainer.epoch())
     ranks = torch.distributed.get_world_size() if is_shared() else 1
-    np.savez(f"{sys.argv[1]}/{ranks}", own=trainer.model().own, loss=trainer.epoch_loss)
+    np.savez(f"{sys.argv[1]}/{ranks}", embeddings=trainer.model().id_embeddings, loss=trainer.epoch_loss)
 
 run_under_torchrun(train)
 if os.environ["RANK"] == "0":
@@ -47,4 +47,4 @@ def test_two_processes_train_the_model_that_one_does(tmp_path):
     assert result.returncode == 0, result.stderr
     one, two = np.load(tmp_path / "1.npz"), np.load(tmp_path / "2.npz")
     assert two["loss"] == pytest.approx(one["loss"], abs=1e-3)
-    np.testing.assert_allclose(two["own"], one["own"], atol=1e-3)
+    np.testing.assert_allclose(two["embeddings"], one["embeddings"], atol=1e-3)

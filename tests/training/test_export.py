@@ -32,6 +32,6 @@ def test_onnx_equals_pytorch_for_every_length_and_several_batch_sizes(variant, t
 
             rows = torch.tensor(random.integers(0, ITEMS, (batch_size, kinds)))
             candidates = CandidateFeatures(vectors[rows], items.category[rows], items.percentile[rows])
-            extras = {"places": keys, "price_weights": torch.rand(batch_size) * 2}
+            extras = {"repeats": keys}
             inputs = encoding._asdict() | candidates._asdict() | extras
             assert_same("head", inputs, network.head(encoding, candidates, **extras))

@@ -7,28 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pasbr.data.items import ItemTable
-from pasbr.data.log import Log, Sessions
 from pasbr.model.config import ModelConfig
+from pasbr.model.network.engine import as_tensors
 from pasbr.model.network.network import Network
-from pasbr.model.network.trained import TrainedModel, as_tensors
-from pasbr.model.ranking.signals.neighbours import no_neighbours
-from pasbr.model.vocabulary import Catalogue
-from pasbr.training.evaluation.metrics import metrics
-from pasbr.training.evaluation.ranking import MISS, Samples, rank_log, rank_samples, rank_sessions
+from pasbr.model.network.trained import TrainedModel, TrainingItems
+from pasbr.model.ranking.signals.popularity import Popularity
+from pasbr.training.evaluation.ranking import MISS, rank_sessions
 from pasbr.training.fit.batches import Batches
-from pasbr.training.fit.centring import centred, uncentred
+from pasbr.training.fit.finishing import count_tables, finished, uncentred
 from pasbr.training.fit.negatives import NegativeSampler
-from pasbr.training.fit.popularity import recent_popularity
 from pasbr.training.fit.trainer import Trainer
 from pasbr.training.settings import PRESETS
-from support.models import some_sessions
+from support.models import sessions_of, some_sessions
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")
-CATALOGUE = Catalogue(ItemTable([f"item-{row}" for row in range(41)], {}))
-
-
-def sessions_of(lists):
-    return Sessions(np.concatenate(lists).astype(np.int32), np.cumsum([0, *map(len, lists)]))
+ITEMS = TrainingItems(ItemTable([f"item-{row}" for row in range(41)], {}))
 
 
 def planted(count, seed):
@@ -42,10 +35,11 @@ def planted(count, seed):
 def trained(preset="default", device="cpu", fixed_shapes=None, **changes):
     small = {"width": 16, "epochs": 3, "batch_size": 64, "learning_rate": 0.01, "max_clicks": 4}
     settings = PRESETS[preset].changed(small | changes)
-    trainer = Trainer(planted(1000, 0), CATALOGUE, settings, torch.device(device), fixed_shapes=fixed_shapes)
+    sessions = planted(1000, 0)
+    trainer = Trainer(sessions, ITEMS, settings, torch.device(device), fixed_shapes=fixed_shapes)
     for _ in range(settings.fit.epochs):
         assert sum(trainer.epoch()) == 2000
-    return trainer.model()
+    return finished(trainer.model(), sessions, count_tables(sessions, len(ITEMS), settings.model), settings)
 
 
 @pytest.mark.parametrize(
@@ -60,15 +54,17 @@ def trained(preset="default", device="cpu", fixed_shapes=None, **changes):
     ids=str,
 )
 def test_training_learns_a_planted_pattern(options):
-    ranking = rank_sessions(trained(**options), planted(200, 1))
+    ranking = rank_sessions(trained(**options).pipeline(), planted(200, 1), ITEMS.table)
     assert (ranking.ranks[ranking.samples.lengths == 2] == 1).mean() > 0.95
 
 
 def test_the_same_seed_gives_the_same_model_and_another_does_not():
     first, again, other = (trained(epochs=1, seed=seed) for seed in (3, 3, 4))
-    assert np.array_equal(first.own, again.own) and not np.array_equal(first.own, other.own)
+    assert np.array_equal(first.id_embeddings, again.id_embeddings) and not np.array_equal(
+        first.id_embeddings, other.id_embeddings
+    )
     assert all(map(torch.equal, first.network.parameters(), again.network.parameters()))
-    assert not first.own[40].any(), "An item that no session clicked has no vector of its own."
+    assert not first.id_embeddings[40].any(), "An item that no session clicked has no ID embedding."
 
 
 @given(some_sessions, st.integers(1, 6), st.integers(1, 9), st.booleans())
@@ -91,7 +87,7 @@ def test_an_epoch_holds_every_prefix_once(lists, max_clicks, batch_size, shared)
     assert found == expected
 
 
-def test_negatives_are_distinct_and_come_at_their_stated_chances():
+def test_negatives_are_distinct_and_come_at_their_stated_probabilities():
     sampler = NegativeSampler(np.array([10_000, 500, *range(30)]), 8, np.random.default_rng(0))
     draws = np.array([sampler.draw() for _ in range(4000)])
     assert all(len(set(draw)) == 8 for draw in draws.tolist())
@@ -99,40 +95,24 @@ def test_negatives_are_distinct_and_come_at_their_stated_chances():
 
 
 def test_popularity_favours_what_is_recent_and_ignores_reloads():
-    popularity = recent_popularity(sessions_of([[0]] * 60 + [[1]] * 30 + [[2] * 500]), 4)
+    popularity = Popularity.count(sessions_of([[0]] * 60 + [[1]] * 30 + [[2] * 500]), 4, ModelConfig())
     assert np.argsort(-popularity).tolist() == [1, 0, 2, 3]
 
 
-def test_ties_and_items_that_cannot_be_returned_count_against_the_target():
-    readable, offered = np.array([1, 1, 1, 1, 0], bool), np.array([1, 1, 1, 0], bool)
-    samples = Samples.of(sessions_of([[0, 1, 0, 3, 4], [4, 2, 2]]), readable, 20)
-    scores, popularity = torch.tensor([5.0, 2.0, 2.0, 9.0]), np.array([1, 0, 7, 8])
-    ranking = rank_samples(samples, lambda keys: iter([scores.repeat(len(keys), 1)]), popularity, offered)
-    # Item 4 is unknown, so the second session starts with the popular items.
-    assert ranking.ranks.tolist() == [3, 1, MISS, MISS, 1, 3]
-    assert samples.is_repeat.tolist() == [False, True, False, False, False, True]
-    figures = metrics(ranking.ranks)
-    assert (figures["samples"], figures["hr@20"], figures["mrr@20"]) == (6, 66.67, 44.44)
-
-
 def test_an_unknown_click_is_left_out_of_the_prefix_and_still_counts_as_a_target():
-    log = Log(sessions_of([[0, 1, 3, 2]]), ItemTable(["item-4", "item-15", "item-34", "stranger"], {}))
-    assert rank_log(trained(), log).ranks.tolist()[1:] == [MISS, 1]
+    items = ItemTable(["item-4", "item-15", "item-34", "stranger"], {})
+    ranking = rank_sessions(trained().pipeline(), sessions_of([[0, 1, 3, 2]]), items)
+    assert ranking.ranks.tolist()[1:] == [MISS, 1]
 
 
 def test_centring_keeps_every_trained_vector_and_puts_a_new_item_among_its_category():
-    categories = [*"ab" * 20, "a"]
-    catalogue = Catalogue(ItemTable(CATALOGUE.items.ids, {"category": categories}))
-    own = np.random.default_rng(0).normal(0, 0.1, (41, 8)).astype(np.float32)
-    own[0::2, 0] += 1
-    own[40] = 0
-    model = TrainedModel(
-        Network(ModelConfig(width=8), 3), catalogue, own, np.ones(41, np.float32), no_neighbours(41)
-    )
-    before, after = (
-        each.network.embed(as_tensors(catalogue.features(each.own)))
-        for each in (model, centred(model, planted(1000, 0)))
-    )
+    items = TrainingItems(ItemTable(ITEMS.table.ids, {"category": [*"ab" * 20, "a"]}))
+    embeddings = np.random.default_rng(0).normal(0, 0.1, (41, 8)).astype(np.float32)
+    embeddings[0::2, 0] += 1
+    embeddings[40] = 0
+    model = TrainedModel(Network(ModelConfig(width=8), 3), items, embeddings)
+    centred = finished(model, planted(1000, 0), {}, PRESETS["default"].changed({"width": 8}))
+    before, after = (each.network.embed(as_tensors(each.features())) for each in (model, centred))
     torch.testing.assert_close(after[:40], before[:40])
     assert ((after[0:40:2] @ after[40]) > (before[0:40:2] @ before[40])).all()
-    np.testing.assert_allclose(uncentred(centred(model, planted(1000, 0))).own, own, atol=1e-6)
+    np.testing.assert_allclose(uncentred(centred).id_embeddings, embeddings, atol=1e-6)

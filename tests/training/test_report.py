@@ -11,37 +11,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markupsafe import Markup
 from rich.console import Console
-from rich.progress import Progress
 
 from pasbr.cli.output.assessment import print_assessment
 from pasbr.data.items import ItemTable
-from pasbr.data.log import Sessions
 from pasbr.model.bundle import Manifest
 from pasbr.model.config import ModelConfig
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainingItems
 from pasbr.training.evaluation.metrics import metrics
 from pasbr.training.evaluation.ranking import Ranking, Samples
-from pasbr.training.fit.validation import validate
+from pasbr.training.fit.runs import Fitting, validate
 from pasbr.training.report import assess, write_report
 from pasbr.training.report.axes import Axis
 from pasbr.training.report.lists import coverage, price_following
 from pasbr.training.report.verdict import doubt, findings
-from pasbr.training.settings import settings_for
+from pasbr.training.settings import for_sessions, settings_for
+from support.models import sessions_of
 
 ITEMS = 200
 
 
-def sessions_of(lists):
-    return Sessions(np.concatenate(lists).astype(np.int32), np.cumsum([0, *map(len, lists)]))
-
-
 def validated(lists, item_count, fields):
-    catalogue = Catalogue(ItemTable([str(row) for row in range(item_count)], fields))
+    items = TrainingItems(ItemTable([str(row) for row in range(item_count)], fields))
     sessions = sessions_of(lists)
     changes = {"epochs": 2, "width": 16, "layers": 1}
-    chosen = settings_for("default", sessions.sample_count, catalogue.scale.has_prices, changes)
-    progress = Progress(console=Console(quiet=True), disable=True)
-    validation = validate(sessions, catalogue, chosen, torch.device("cpu"), progress)
+    chosen = settings_for("default", sessions.sample_count, items.vocabulary.scale.has_prices, changes)
+    validation = validate(Fitting(sessions, items, for_sessions(chosen, sessions), torch.device("cpu")))
     assert validation is not None
     return validation
 
@@ -61,7 +55,13 @@ def assessment(validation):
 
 def page(tmp_path, assessment, sections=(), **fields):
     manifest = Manifest(
-        version="v1", created=datetime.now(UTC), model=ModelConfig(), training={}, data={}, metrics=assessment
+        version="v1",
+        created=datetime.now(UTC),
+        model=ModelConfig(),
+        head={},
+        training={},
+        data={},
+        metrics=assessment,
     )
     write_report(tmp_path / "report.html", manifest.model_copy(update=fields), sections)
     return (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -123,10 +123,10 @@ def test_coverage_counts_offered_items():
 
 
 def test_prices_leave_out_unpriced_items_and_the_sessions_own():
-    price_ranks = np.array([0.1, 0.2, 0.4, 0.7, 0.9, -1], np.float32)
+    percentiles = np.array([0.1, 0.2, 0.4, 0.7, 0.9, -1], np.float32)
     lists = [[0, 1]] * 20 + [[4, 3]] * 30 + [[5, 0]] * 20 + [[2, 0]] * 3
     rankings = ranked(lists, [[0, 1, 2, 5]] * len(lists))
-    assert price_following(rankings, price_ranks) == [
+    assert price_following(rankings, percentiles) == [
         {"samples": 20, "session": 10, "validation": 30, "clicked": 20},
         {"samples": 30, "session": 90, "validation": 23.33, "clicked": 70},
     ]

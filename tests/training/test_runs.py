@@ -3,35 +3,34 @@ import threading
 import numpy as np
 import pytest
 import torch
-from rich.console import Console
-from rich.progress import Progress
 
 from pasbr.data.items import ItemTable
 from pasbr.data.log import Sessions
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainingItems
 from pasbr.training.fit import runs
 from pasbr.training.settings import settings_for
 
-CATALOGUE = Catalogue(ItemTable([str(row) for row in range(40)], {}))
+ITEMS = TrainingItems(ItemTable([str(row) for row in range(40)], {}))
 SESSIONS = Sessions(np.random.default_rng(0).integers(40, size=3000, dtype=np.int32), np.arange(0, 3001, 3))
 
 
 def trained(threads, epochs=2):
     settings = settings_for("default", 2000, False, {"width": 8, "epochs": epochs, "batch_size": 128})
-    progress, before = Progress(console=Console(quiet=True), disable=True), torch.get_num_threads()
+    before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        return runs.validate_and_fit(SESSIONS, CATALOGUE, settings, torch.device("cpu"), progress)
+        return runs.validate_and_fit(runs.Fitting(SESSIONS, ITEMS, settings, torch.device("cpu")))
     finally:
         assert torch.get_num_threads() == threads
         torch.set_num_threads(before)
 
 
 def test_runs_side_by_side_give_the_model_that_they_give_in_turn():
-    (in_turn, _), (side_by_side, validation) = trained(threads=1), trained(threads=2)
-    assert np.array_equal(in_turn.own, side_by_side.own)
-    assert all(map(torch.equal, in_turn.network.parameters(), side_by_side.network.parameters()))
-    assert side_by_side.network.config == validation.settings.model
+    in_turn, side_by_side = trained(threads=1), trained(threads=2)
+    first, second, validated = in_turn.model, side_by_side.model, side_by_side.validation.settings
+    assert np.array_equal(first.id_embeddings, second.id_embeddings)
+    assert all(map(torch.equal, first.network.parameters(), second.network.parameters()))
+    assert (second.config, second.weights) == (validated.model, validated.weights)
 
 
 def test_an_interrupted_validation_stops_the_final_run(monkeypatch):

@@ -3,30 +3,37 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from rich.console import Console
-from rich.progress import Progress
 from scipy.special import softmax
 
 from pasbr.common.errors import PasbrError
+from pasbr.common.progress import SILENT
+from pasbr.data.counting import co_visits, session_counts
 from pasbr.data.items import ItemTable
 from pasbr.data.log import Sessions
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.config import ModelConfig
+from pasbr.model.network.trained import TrainingItems
+from pasbr.model.ranking.signals.trend import Trend
 from pasbr.training.evaluation.ranking import rank_sessions
-from pasbr.training.fit.co_visits import co_visits
+from pasbr.training.fit.embeddings import pulled_together
+from pasbr.training.fit.epochs import run_epochs
+from pasbr.training.fit.finishing import count_tables, finished
 from pasbr.training.fit.head import likeliest_changes
-from pasbr.training.fit.item_history import session_counts, trends
-from pasbr.training.fit.smoothed_start import pulled_together
-from pasbr.training.fit.validation import fit, validate
-from pasbr.training.settings import PRESETS, for_density, settings_for
+from pasbr.training.fit.runs import Fitting, validate
+from pasbr.training.fit.trainer import Trainer
+from pasbr.training.settings import PRESETS, for_density, for_sessions, settings_for
+from support.models import sessions_of
 
 CPU = torch.device("cpu")
-CATALOGUE = Catalogue(ItemTable([str(row) for row in range(41)], {}))
-QUIET = Progress(console=Console(quiet=True), disable=True)
+ITEMS = TrainingItems(ItemTable([str(row) for row in range(41)], {}))
 SMALL = {"width": 8, "layers": 1, "epochs": 1, "batch_size": 256, "recency": 0}
 
 
-def sessions_of(lists):
-    return Sessions(np.concatenate(lists).astype(np.int32), np.cumsum([0, *map(len, lists)]))
+def validated(sessions, settings, items=ITEMS):
+    return validate(Fitting(sessions, items, for_sessions(settings, sessions), CPU))
+
+
+def trends(sessions, item_count):
+    return Trend.count(sessions, item_count, ModelConfig())
 
 
 def shifting_fashion():
@@ -93,46 +100,46 @@ def test_a_session_counts_once_for_a_pair_and_for_a_trend():
 
 def test_held_out_sessions_decide_the_price_emphasis():
     """Shoppers have always kept to their price. Either the newest still do, or they do not."""
-    catalogue = Catalogue(ItemTable(CATALOGUE.items.ids, {"price": [*range(1, 42)], "category": ["a"] * 41}))
+    items = TrainingItems(ItemTable(ITEMS.table.ids, {"price": [*range(1, 42)], "category": ["a"] * 41}))
     random = np.random.default_rng(0)
     near = (random.integers(41, size=(3000, 1)) + random.integers(-2, 3, (3000, 2))).clip(0, 40)
     far = np.r_[near[:2700], random.integers(41, size=(300, 2))]
 
     def emphasis(clicks, **changes):
         settings = settings_for("default", 3000, True, SMALL | changes)
-        return validate(
-            sessions_of(clicks), catalogue, settings, CPU, QUIET
-        ).model.network.config.price_emphasis
+        return validated(sessions_of(clicks), settings, items).model.config.price_emphasis
 
     assert emphasis(far) < PRESETS["default"].model.price_emphasis == 1 < emphasis(near)
     assert emphasis(far, price_emphasis=1.5) == 1.5
 
 
-def test_calibration_finds_planted_weights_under_overconfident_scores():
+def test_the_heads_fit_finds_planted_weights_under_overconfident_scores():
     random = np.random.default_rng(0)
     terms = random.standard_normal((5000, 8, 3))
     targets = (np.log(softmax(terms @ [0.7, 0.35, -0.7], 1)) + random.gumbel(size=(5000, 8))).argmax(1)
     assert likeliest_changes(terms, np.eye(8, dtype=bool)[targets]) == pytest.approx([0.5, -1], abs=0.1)
 
 
-def test_calibration_changes_nothing_without_samples():
+def test_the_heads_fit_changes_nothing_without_samples():
     assert likeliest_changes(np.zeros((0, 8, 3)), np.zeros((0, 8), bool)).tolist() == [0, 0]
 
 
 def test_validation_weighs_the_trend_and_its_settings_give_its_model_again():
-    found = validate(shifting_fashion(), CATALOGUE, settings_for("default", 3000, False, SMALL), CPU, QUIET)
-    assert found.settings.fit.trend > PRESETS["default"].fit.trend
+    found = validated(shifting_fashion(), settings_for("default", 3000, False, SMALL))
+    assert found.settings.head.trend > PRESETS["default"].head.trend
     assert (found.ranking.ranks <= 10).mean() > 0.9
-    again, _ = fit(found.older, CATALOGUE, found.settings, CPU, QUIET, "again")
-    assert np.array_equal(rank_sessions(again, found.held_out).ranks, found.ranking.ranks)
-    assert not again.own[40].any()
+    fitted, _ = run_epochs(Trainer(found.older, ITEMS, found.settings, CPU), "again", SILENT)
+    again = finished(fitted, found.older, count_tables(found.older, 41, fitted.config), found.settings)
+    ranking = rank_sessions(again.pipeline(), found.held_out, ITEMS.table)
+    assert np.array_equal(ranking.top, found.ranking.top)
+    assert not again.id_embeddings[40].any()
 
 
 def test_validation_keeps_the_weights_that_the_user_set():
     settings = settings_for("default", 3000, False, SMALL | {"trend": 0, "novelty": 0, "repeat_shift": 1})
-    found = validate(shifting_fashion(), CATALOGUE, settings, CPU, QUIET)
-    assert (found.settings.fit.trend, found.settings.model.repeat_shift) == (0, 1)
-    assert not found.model.own[:, -1].any()
+    found = validated(shifting_fashion(), settings)
+    assert (found.settings.head.trend, found.settings.head.repeat_shift) == (0, 1)
+    assert [found.model.weights[name] for name in ("trend", "novelty", "repeat")] == [0, 0, 1]
 
 
 def test_validation_weighs_neighbours_by_what_they_add():
@@ -141,14 +148,14 @@ def test_validation_weighs_neighbours_by_what_they_add():
     paired = sessions_of(np.c_[firsts, (firsts + 7) % 40])
     unrelated = sessions_of(np.c_[firsts, np.roll(firsts, 1)])
     settings = settings_for("default", 1500, False, SMALL | {"learning_rate": 1e-5, "smoothed_start": 0})
-    strong, weak = (validate(each, CATALOGUE, settings, CPU, QUIET) for each in (paired, unrelated))
-    assert strong.settings.model.neighbour_weight > 1 + weak.settings.model.neighbour_weight
+    strong, weak = (validated(each, settings) for each in (paired, unrelated))
+    assert strong.settings.head.neighbour_weight > 1 + weak.settings.head.neighbour_weight
     assert (strong.ranking.ranks <= 3).mean() > 0.8
 
 
 def test_a_rare_item_is_pulled_further_towards_its_neighbour_and_keeps_its_length():
-    own = np.array([[2, 0], [0, 3], [0, 0]], np.float32)
+    embeddings = np.array([[2, 0], [0, 3], [0, 0]], np.float32)
     counts = co_visits(Sessions(np.array([0, 1, 2], np.int32), np.array([0, 3])), 3, 1)
-    rare, common, unseen = pulled_together(own, counts, np.array([0, 135, 0]), pull=1.0)
+    rare, common, unseen = pulled_together(embeddings, counts, np.array([0, 135, 0]), pull=1.0)
     assert rare == pytest.approx([2**0.5, 2**0.5]) and not unseen.any()
     assert (common[0] / common[1], np.linalg.norm(common)) == pytest.approx((0.1, 3))

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import pytest
 
+from pasbr.data.events import views
 from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
 from pasbr.model.bundle import MANIFEST_FILE, Bundle, seal
 from pasbr.model.contexts.stored import ARRAYS_FILE, DOCUMENT_FILE
 from pasbr.model.engines import open_engine
-from pasbr.service.recommender import Question, Recommender
+from pasbr.model.ranking.request import Options
+from pasbr.service.recommender import Recommender, ShopperRequest
 from pasbr.service.schemas.replies import Recommendations, Session
-from pasbr.service.schemas.requests import Options
-from pasbr.service.stores.clicks import Click
 from pasbr.training.contexts import mine_into
 from support.processes import RedisServer, Service, eventually, ids, pasbr
 
@@ -235,7 +235,7 @@ def test_a_model_without_contexts_serves_popular_items_and_the_command_says_why(
     seal(bundle.path, bundle.manifest)
     bundle = Bundle.open(bundle.path)
     recommender = Recommender(bundle, open_engine(bundle, "cpu", "onnx"))
-    question = Question(Options(context=["month:3"]), clicks=[Click(None, shop.mission[0])])
-    (reply,) = recommender.answer([question])
+    request = ShopperRequest(Options(context=["month:3"]), views(shop.mission[:1]))
+    (reply,) = recommender.recommend([request])
     assert (reply["strategy"], len(reply["items"]), reply["contexts"]) == ("popular", 20, [])
     assert "has no contexts" in pasbr("contexts", home=home, check=False).stderr

@@ -7,14 +7,15 @@ import pytest
 import torch
 from rich.console import Console
 
+from pasbr.cli.output.progress import TerminalReporter
 from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
 from pasbr.service.maintenance.ownership import bring_home_up_to_date
 from pasbr.service.schemas.requests import ClickRequest
 from pasbr.service.settings import ServiceSettings
 from pasbr.service.stores.clicks import NewClick
-from pasbr.training import writing
-from pasbr.training.pipeline import train_version
+from pasbr.training import publishing
+from pasbr.training.from_scratch import train_version
 from pasbr.training.retraining.schedule import retrain_once
 from support.stores import on_store
 
@@ -27,7 +28,7 @@ class SmallShop:
 
     def __init__(self, folder):
         self.folder, self.home, self.output = folder, Home(folder / "home"), io.StringIO()
-        self.console = Console(file=self.output, width=1000)
+        self.reporter = TerminalReporter(Console(file=self.output, width=1000))
 
     @staticmethod
     def rows(count=500, seed=0, stride=1):
@@ -36,13 +37,17 @@ class SmallShop:
         walks = (random.integers(ITEMS, size=(count, 1)) + steps.cumsum(axis=1)) % ITEMS
         return [(f"s{seed}-{number}", f"i{item}") for number, walk in enumerate(walks) for item in walk]
 
-    def train(self, rows, promote=False, **changes):
+    def train(self, rows, promote=False, items=None, **changes):
+        """`items` are the rows of an items file, with its header."""
         path = self.folder / "log.csv"
         with path.open("w", newline="") as file:
             csv.writer(file).writerows([("session_id", "item_id"), *rows])
-        log = read_log([path], visitor_keys=True)
+        if items:
+            with (self.folder / "items.csv").open("w", newline="") as file:
+                csv.writer(file).writerows(items)
+        log = read_log([path], items=items and self.folder / "items.csv", visitor_keys=True)
         path.unlink()
-        options = {"device": torch.device("cpu"), "console": self.console, "promote": promote}
+        options = {"device": torch.device("cpu"), "reporter": self.reporter, "promote": promote}
         return train_version(log, self.home, preset="default", changes=SETTINGS | changes, **options)
 
     def click(self, rows, trusted=True):
@@ -52,7 +57,7 @@ class SmallShop:
     def retrain(self):
         """The versions that it adds."""
         before, settings = self.home.versions(), ServiceSettings(home=self.home.path)
-        retrain_once(self.home, lambda: bring_home_up_to_date(settings), "cpu", self.console, promote=False)
+        retrain_once(self.home, lambda: bring_home_up_to_date(settings), "cpu", self.reporter, promote=False)
         return [manifest for manifest in self.home.manifests() if manifest.version not in before]
 
 
@@ -67,6 +72,6 @@ def trained_small_shop(tmp_path_factory):
 def small_shop(trained_small_shop, tmp_path, monkeypatch):
     """With a live model. An export takes most of a training here, so later versions go without one."""
     shutil.copytree(trained_small_shop.home.path, tmp_path / "home")
-    monkeypatch.setattr(writing, "export_onnx", lambda *_: None)
-    monkeypatch.setattr(writing, "faults", lambda *_: [])
+    monkeypatch.setattr(publishing, "export_onnx", lambda *_: None)
+    monkeypatch.setattr(publishing, "faults", lambda *_: [])
     return SmallShop(tmp_path)

@@ -1,20 +1,21 @@
 """A few sessions, a burst of alike ones and a crawler's, none of which may take the model over."""
 
-import numpy as np
 import pytest
-import torch
 
+from pasbr.data.events import views
 from pasbr.model.network.trained import TrainedModel
-from pasbr.training.evaluation.ranking import network_scorer
+from pasbr.model.ranking.request import Options, RankingRequest
 
 
 def places(shop):
     """For a page and an item, the item's place in the live model's list there."""
-    model = TrainedModel.load(shop.home.open())
-    scorer = network_scorer(model, model.catalogue.features(model.own))
-    scores = torch.cat(list(scorer(np.arange(len(model.own))[:, None]))).fill_diagonal_(-torch.inf)
-    table, rows = (-scores.numpy()).argsort(1).argsort(1) + 1, model.catalogue.rows
-    return lambda page, item: table[rows[page], rows[item]]
+    pipeline = TrainedModel.load(shop.home.open()).pipeline()
+
+    def place(page, item):
+        (query,) = pipeline.recommend([RankingRequest(Options(k=500), views([page]))])
+        return [row for row, _, _ in query.rules.picks].index(pipeline.catalogue.row(item)) + 1
+
+    return place
 
 
 def sessions(name, count, *items):
@@ -56,8 +57,8 @@ def test_one_click_sessions_in_a_log_change_nothing(small_shop):
 
 
 def test_served_one_click_sessions_stay_out_of_retraining(small_shop):
-    before = small_shop.home.open().popularity()
+    before = small_shop.home.open().tables["popularity"]
     small_shop.click([*small_shop.rows(5, seed=1), *CRAWLER[:3000]])
     (new,) = small_shop.retrain()
     assert (new.data["new_sessions"], new.data["served_events"]) == (5, 20)
-    assert small_shop.home.open(new.version).popularity() == pytest.approx(before, abs=2)
+    assert small_shop.home.open(new.version).tables["popularity"] == pytest.approx(before, abs=2)

@@ -13,10 +13,11 @@ def set_prices(shop, price_of):
     merge_edits(shop.home, {f"i{item}": {"price": (price_of(item), time.time())} for item in range(120)})
 
 
-def without_chosen_keys(shop, **model):
+def without_chosen_keys(shop, price_emphasis=1.5, **weights):
     """Make the live manifest one that does not name them."""
-    config = shop.home.open().manifest.model.model_copy(update={"price_emphasis": 1.5} | model)
-    shop.home.promote(copy_version(shop.home, chosen=None, model=config))
+    live = shop.home.open()
+    config = live.config.model_copy(update={"price_emphasis": price_emphasis})
+    shop.home.promote(copy_version(shop.home, chosen=None, model=config, head=live.weights | weights))
 
 
 @pytest.mark.parametrize("names_chosen", [True, False])
@@ -36,13 +37,13 @@ def test_price_fit_comes_and_goes_with_the_prices(small_shop, names_chosen):
 def test_rules_and_fits_follow_the_data_but_for_chosen_keys(small_shop, names_chosen):
     first = small_shop.train(small_shop.rows(), promote=True, dropout=0.05, trend=0.2, price_emphasis=2)
     if not names_chosen:
-        without_chosen_keys(small_shop, price_emphasis=2.0, neighbour_weight=0.37)
-    weight = small_shop.home.open().manifest.model.neighbour_weight
+        without_chosen_keys(small_shop, price_emphasis=2.0, neighbours=0.37)
+    weight = small_shop.home.open().manifest.head["neighbours"]
     small_shop.click(small_shop.rows(800, seed=1))
     (new,) = small_shop.retrain()
     ruled = for_density(PRESETS["default"], (new.data["events"] - new.data["sessions"]) / 120)
     assert new.model.item_dropout == ruled.model.item_dropout != first.model.item_dropout
-    assert new.model.neighbour_weight != weight
+    assert new.head["neighbours"] != weight
     assert new.centred and not first.centred
-    assert (new.model.dropout, new.training["trend"], new.model.price_emphasis) == (0.05, 0.2, 2)
+    assert (new.model.dropout, new.head["trend"], new.model.price_emphasis) == (0.05, 0.2, 2)
     assert new.training["learning_rate"] == 0.02

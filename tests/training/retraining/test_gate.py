@@ -6,7 +6,7 @@ from safetensors.numpy import load_file, save_file
 
 from pasbr.common.errors import PasbrError
 from pasbr.model.bundle import ENCODER_FILE, ID_EMBEDDINGS_FILE, WEIGHTS_FILE, Bundle
-from pasbr.training import writing
+from pasbr.training import publishing
 from pasbr.training.gate.soundness import faults
 from pasbr.training.kept_log import read_kept_log
 from support.versions import copy_version
@@ -65,7 +65,7 @@ def test_a_small_shops_sound_model_replaces_a_demo(small_shop, monkeypatch):
     home = small_shop.home
     home.promote(copy_version(home, demo=True))
     with monkeypatch.context() as patch, pytest.raises(PasbrError, match="A fault"):
-        patch.setattr(writing, "faults", lambda *_: ["A fault."])
+        patch.setattr(publishing, "faults", lambda *_: ["A fault."])
         small_shop.train(small_shop.rows(40))
     assert small_shop.train(small_shop.rows(40)).version == home.live_version()
 
@@ -105,7 +105,7 @@ def test_bad_weights_and_a_wrong_export_are_found(trained_small_shop, tmp_path):
     changed = {key: value * 1.1 if key.startswith("encoder.") else value for key, value in weights.items()}
     save_file({key: np.asarray(value) for key, value in changed.items()}, bundle.path / WEIGHTS_FILE)
     assert faults(bundle, sessions) == [f"Its export {ENCODER_FILE} disagrees with its weights."]
-    own = live.id_embeddings().copy()
-    own[7, 0] = np.nan
-    np.save(bundle.path / ID_EMBEDDINGS_FILE, own)
-    assert faults(bundle, sessions) == ["Some of its weights are not finite."]
+    embeddings = live.id_embeddings.copy()
+    embeddings[7, 0] = np.nan
+    np.save(bundle.path / ID_EMBEDDINGS_FILE, embeddings)
+    assert faults(Bundle(bundle.path, live.manifest), sessions) == ["Some of its weights are not finite."]

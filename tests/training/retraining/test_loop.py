@@ -33,7 +33,7 @@ def test_clicks_on_new_items_are_learned_served_and_rolled_back(home, store):
         service.click("visitor", "kite")
         assert "string" in ids(service.recommend("visitor", k=3))
         assert not {"not-in-the-shop", sold_out} & set(ids(service.recommend("visitor", k=500)))
-        assert "forged" not in Home(home).open().catalogue.category_names
+        assert "forged" not in Home(home).open().vocabulary.category_names
 
         pasbr("models", "rollback", home=home)
         eventually(lambda: service.recommend("visitor")["model_version"] == first)

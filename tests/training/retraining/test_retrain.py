@@ -6,10 +6,11 @@ import pytest
 from pasbr.common.errors import PasbrError
 from pasbr.service.maintenance.ownership import bring_home_up_to_date
 from pasbr.service.settings import ServiceSettings
-from pasbr.training.fit import validation
-from pasbr.training.fit.checkpoints import Checkpoints
-from pasbr.training.releasing import training_lock
-from pasbr.training.retraining import run, schedule
+from pasbr.training import pipeline
+from pasbr.training.fit import epochs
+from pasbr.training.fit.epochs import Checkpoints
+from pasbr.training.lock import training_lock
+from pasbr.training.retraining import schedule
 from pasbr.training.retraining.schedule import parse_interval, repeat
 from support.processes import eventually
 from support.versions import copy_version
@@ -24,7 +25,7 @@ def interrupt_at_save(patch, number):
         if next(saves, None) is None:
             raise KeyboardInterrupt
 
-    patch.setattr(validation, "CHECKPOINT_SECONDS", 0)
+    patch.setattr(epochs, "CHECKPOINT_SECONDS", 0)
     patch.setattr(Checkpoints, "save", saving)
 
 
@@ -40,7 +41,7 @@ def test_it_follows_a_change_of_taste_and_then_has_nothing_to_do(small_shop):
     assert home.live_version() == new.version and new.lineage.parent == first
     assert new.gate.figures["candidate"]["hr@20"] > new.gate.figures["live"]["hr@20"] + 10
     bundle = home.open()
-    assert bundle.id_embeddings()[bundle.catalogue.rows["newest"]].any()
+    assert bundle.id_embeddings[bundle.items.rows["newest"]].any()
     assert small_shop.retrain() == []
     home.roll_back()
     assert small_shop.retrain() == [] and home.live_version() == first
@@ -55,9 +56,11 @@ def test_scrambled_clicks_are_not_promoted(small_shop):
 
 
 def test_a_version_that_went_live_meanwhile_is_not_replaced(small_shop, monkeypatch):
-    home, write = small_shop.home, run.write_version
+    home, write = small_shop.home, pipeline.write_version
     chosen = copy_version(home)
-    monkeypatch.setattr(run, "write_version", lambda *arguments: home.promote(chosen) or write(*arguments))
+    monkeypatch.setattr(
+        pipeline, "write_version", lambda *arguments: home.promote(chosen) or write(*arguments)
+    )
     small_shop.click(small_shop.rows(20, seed=1))
     (new,) = small_shop.retrain()
     assert new.gate.passed and home.live_version() == chosen
@@ -65,7 +68,7 @@ def test_a_version_that_went_live_meanwhile_is_not_replaced(small_shop, monkeypa
 
 def test_a_second_run_waits_for_the_first(small_shop):
     second = threading.Thread(target=small_shop.retrain)
-    with training_lock(small_shop.home, small_shop.console):
+    with training_lock(small_shop.home, small_shop.reporter):
         second.start()
         eventually(lambda: "Waiting" in small_shop.output.getvalue())
         assert "Nothing new" not in small_shop.output.getvalue()
@@ -83,7 +86,7 @@ def test_interrupted_training_ends_with_the_very_same_weights(small_shop, monkey
     assert "Final run: resuming" in small_shop.output.getvalue()
     assert small_shop.output.getvalue().count("Validation run, epoch 1 ") == 1
     assert resumed.metrics == whole.metrics
-    for name in "network.safetensors", "own-vectors.npy":
+    for name in "network.safetensors", "id-embeddings.npy":
         assert resumed.files[name] == whole.files[name]
     assert not small_shop.home.checkpoints("train").exists()
 
@@ -106,7 +109,7 @@ def test_a_schedule_outlives_a_failed_round(small_shop, monkeypatch):
 
     monkeypatch.setattr(schedule.time, "sleep", waits.append)
     with pytest.raises(KeyboardInterrupt):
-        repeat(fail, parse_interval("6h"), small_shop.console)
+        repeat(fail, parse_interval("6h"), small_shop.reporter)
     assert len(waits) == 2 and "Redis is down." in small_shop.output.getvalue()
     assert [parse_interval(text) for text in ("90s", "1.5m", "6h", "1d")] == [90, 90, 21600, 86400]
     for text in "6", "0h", "-1h", "soon":

@@ -2,7 +2,6 @@
 
 import time
 from types import SimpleNamespace
-from unittest.mock import MagicMock, Mock, patch
 
 import numpy as np
 import orjson
@@ -11,24 +10,25 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pasbr.data.catalogue import LiveCatalogue
+from pasbr.data.catalogue import Catalogue
+from pasbr.data.edits import Edits
+from pasbr.data.events import visitor_keys
 from pasbr.data.items import ItemTable
 from pasbr.data.log import Sessions
 from pasbr.data.readers import read_log
 from pasbr.home.archive import open_archive
 from pasbr.home.registry import Home
-from pasbr.home.training_logs import TrainingLogs, visitor_keys
+from pasbr.home.training_logs import TrainingLogs
 from pasbr.model.bundle import Lineage
-from pasbr.model.config import ModelConfig
 from pasbr.model.network.network import Network
-from pasbr.model.network.trained import TrainedModel
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainedModel, TrainingItems
 from pasbr.training.evaluation.ranking import rank_sessions
-from pasbr.training.fit.co_visits import neighbour_table
+from pasbr.training.fit.finishing import count_tables, finished
 from pasbr.training.fit.warm_start import grown
 from pasbr.training.kept_log import keep_log, read_kept_log
 from pasbr.training.retraining import window
 from pasbr.training.retraining.growing import with_edits
+from pasbr.training.settings import PRESETS
 
 LOG = """session_id,user_id,item_id,timestamp,country
 s1,ann,a,2020-01-01T10:00:00Z,fr
@@ -68,11 +68,10 @@ class Shop:
             return archive.newest_batch()
 
     def window(self, edits=None):
-        live = SimpleNamespace(catalogue=Catalogue(self.items))
+        live = SimpleNamespace(items=self.items)
+        items = with_edits(Edits.of_table(self.items), [Edits.of(edits or {})])
         with open_archive(self.home) as archive:
-            return window.read_window(
-                self.home, archive, live, self.lineage, edits or {}, archive.newest_batch()
-            )
+            return window.read_window(self.home, archive, live, self.lineage, items, archive.newest_batch())
 
 
 @pytest.fixture
@@ -151,12 +150,8 @@ def test_an_old_log_slides_out_only_as_far_as_enough_is_left(shop, monkeypatch, 
 
 
 def served(items, edits):
-    own = np.ones((len(items), 4), np.float32)
-    bundle = MagicMock(catalogue=Catalogue(items), popularity=lambda: own[:, 0])
-    with patch("pasbr.data.catalogue.open_rows", return_value=own):
-        catalogue = LiveCatalogue(bundle, Mock())
-    catalogue.apply(edits)
-    return {item: catalogue.record(row) for item, row in catalogue.rows.items() if catalogue.is_listed(item)}
+    catalogue = Catalogue(Edits.of_table(items), [Edits.of(edits)])
+    return {record["item_id"]: record for record in catalogue.records(np.flatnonzero(catalogue.listed))}
 
 
 a_write = st.one_of(
@@ -168,28 +163,34 @@ a_write = st.one_of(
 
 @given(
     st.lists(st.tuples(st.sampled_from("abcd"), a_write, st.booleans()), max_size=12),
-    st.none() | st.integers(0, 6),
+    st.none() | st.integers(2, 8),
 )
 def test_retraining_never_changes_the_catalogue_that_is_served(steps, file_time):
     fields = {"price": [1.0, 2.0, None], "listed": [True, True, False]}
     first = items = ItemTable([*"abc"], fields, ("price",), file_time)
     edits = {}
-    for now, (item, (field, value), retrains) in enumerate(steps):
+    for now, (item, (field, value), retrains) in enumerate(steps, 2):
         edits.setdefault(item, {})[field] = value, now
         # An items file is never newer than a model that was trained with it.
         if retrains and now >= (file_time or 0):
-            items = with_edits(items, edits)
+            items = with_edits(Edits.of_table(items), [Edits.of(edits)])
         assert served(items, edits) == served(first, edits)
 
 
 def test_a_grown_model_ranks_as_before_though_its_categories_are_numbered_anew():
     torch.manual_seed(0)
     random, ids = np.random.default_rng(0), [str(number) for number in range(30)]
-    catalogue = Catalogue(ItemTable(ids, {"category": [*"bdf"] * 10}))
-    own = random.normal(0, 0.05, (30, 8)).astype(np.float32)
-    edits = {f"new-{name}": {"category": (name, 0), "listed": (False, 0)} for name in "ace"}
+    items = TrainingItems(ItemTable(ids, {"category": [*"bdf"] * 10}))
+    embeddings = random.normal(0, 0.05, (30, 8)).astype(np.float32)
+    edits = Edits.of({f"new-{name}": {"category": (name, 2), "listed": (False, 2)} for name in "ace"})
     sessions = Sessions(random.integers(30, size=200).astype(np.int32), np.arange(0, 201, 5))
-    network, neighbours = Network(ModelConfig(width=8), 4).eval(), neighbour_table(sessions, 30, 20)
-    model = TrainedModel(network, catalogue, own, np.ones(30, np.float32), neighbours)
-    larger = grown(model, Catalogue(with_edits(catalogue.items, edits)), network.config)
-    assert rank_sessions(larger, sessions).ranks.tolist() == rank_sessions(model, sessions).ranks.tolist()
+    settings = PRESETS["default"].changed({"width": 8})
+    model = TrainedModel(Network(settings.model, 4).eval(), items, embeddings)
+    larger = grown(model, TrainingItems(with_edits(items.packed, [edits])), settings.model)
+    assert larger.vocabulary.category_names == [None, *"abcdef"]
+    tables = count_tables(sessions, 30, settings.model)
+    before, after = (
+        rank_sessions(finished(each, sessions, tables, settings).pipeline(), sessions, items.table)
+        for each in (model, larger)
+    )
+    assert np.array_equal(after.top, before.top)

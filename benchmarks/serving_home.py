@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pasbr.common.row_files import whole
 from pasbr.home.registry import Home
 
 from .speed.processes import Server, pasbr_server, redis_server
@@ -25,7 +26,7 @@ def add_home_argument(parser: argparse.ArgumentParser) -> None:
 def served(home: Path) -> Iterator[tuple[Server, str, Shop]]:
     """The server, its Redis's URL, and sessions of items drawn by popularity."""
     bundle, random = Home(home).open(), np.random.default_rng(0)
-    ids, weights = bundle.items.ids, bundle.popularity().astype(float)
+    ids, weights = bundle.items.ids, whole(bundle.tables["popularity"]).astype(float)
     lengths = random.geometric(1 / MEAN_CLICKS, SESSIONS)
     rows = random.choice(len(ids), lengths.sum(), p=weights / weights.sum())
     sessions = [[ids[row] for row in some] for some in np.split(rows, lengths.cumsum()[:-1])]

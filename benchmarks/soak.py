@@ -21,8 +21,8 @@ from redis import Redis
 from pasbr.data.items import MAX_NAME_LENGTH
 from pasbr.home.archive import open_archive
 from pasbr.home.registry import Home
+from pasbr.model.ranking.request import MAX_K, MAX_LIST_LENGTH
 from pasbr.service.api.bodies import MAX_SHOPPER_BODY
-from pasbr.service.schemas.requests import MAX_K, MAX_LIST_LENGTH
 
 from .serving_home import add_home_argument, served
 from .speed.load import peak, request

@@ -7,7 +7,6 @@ The live model of HOME is copied, and HOME is left as it is.
 
 import argparse
 import http.client
-import shutil
 import tempfile
 import threading
 import time
@@ -17,11 +16,13 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from pasbr.common.row_files import whole
 from pasbr.home.registry import Home
-from pasbr.model.bundle import MANIFEST_FILE, Bundle, seal, write_items
+from pasbr.model.bundle import Bundle
 
 from .speed.output import print_table
 from .speed.processes import Server, pasbr_server, redis_server
+from .speed.shops import write_copy
 
 # Enough that every worker gets some.
 CONNECTIONS = 12
@@ -31,11 +32,8 @@ SWAP_LIMIT_SECONDS = 60
 def _marked_copy(bundle: Bundle, home: Home, version: str) -> None:
     """Every item's title is the version, so that a reply which mixed two versions would show it."""
     items = bundle.items
-    with home.writing(version) as folder:
-        shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE))
-        marked = replace(items, fields=items.fields | {"title": [version] * len(items)})
-        write_items(folder, marked, bundle.id_embeddings(), bundle.popularity(), bundle.neighbours())
-        seal(folder, bundle.manifest.model_copy(update={"version": version}))
+    marked = replace(items, fields=items.fields | {"title": [version] * len(items)}, times=None)
+    write_copy(bundle, home, version, marked, np.arange(len(items)))
 
 
 class Shopper(threading.Thread):
@@ -100,7 +98,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=200, help="requests a second")
     arguments = parser.parse_args()
     bundle, versions = Home(arguments.home).open(), ("1", "2")
-    learned = np.flatnonzero(bundle.id_embeddings().any(axis=1))
+    learned = np.flatnonzero(whole(bundle.id_embeddings).any(axis=1))
     item_ids = [bundle.items.ids[row] for row in learned]
 
     with tempfile.TemporaryDirectory() as folder, redis_server() as redis:
@@ -128,7 +126,7 @@ def main() -> None:
 
     failures = [failure for shopper in shoppers for failure in shopper.failures]
     print_table(
-        f"{arguments.swaps} swaps of {len(bundle.catalogue):,} items, on {len(workers)} workers",
+        f"{arguments.swaps} swaps of {len(bundle.items):,} items, on {len(workers)} workers",
         (
             "Requests",
             "Failed",

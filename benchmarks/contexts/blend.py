@@ -7,52 +7,60 @@ from itertools import product
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import Progress
 
+from pasbr.cli.options import tune_allocator
+from pasbr.data.events import views
 from pasbr.data.log import Log
 from pasbr.model.contexts.matching import Matcher
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainingItems
+from pasbr.model.ranking.request import RankingRequest
+from pasbr.model.ranking.strategies import NETWORK
 from pasbr.training.contexts.mining import mine
 from pasbr.training.evaluation.metrics import gains
-from pasbr.training.evaluation.ranking import network_scorer
-from pasbr.training.fit.batches import key_matrix
-from pasbr.training.fit.validation import Validation, validate
-from pasbr.training.settings import settings_for
+from pasbr.training.evaluation.ranking import AS_PUBLISHED, MISS
+from pasbr.training.fit.runs import Fitting, Validation, validate
+from pasbr.training.settings import for_sessions, settings_for
 
 from .common import parser_for, print_table, read_set, with_interval
 
 # A blend adds `weight * log(1 + context score / scale)`.
 BLENDS = [(0.0, 1.0), *product((0.03, 0.1, 0.3, 1.0), (0.001, 0.01, 0.1, 1.0))]
-AT_ONCE = 512
-CONTENDERS = 21  # PASBR's best that can keep a target out of the top 20
+AT_ONCE = 64
 
 
 def validated(log: Log) -> Validation:
-    catalogue = Catalogue(log.items)
-    settings = settings_for("default", log.sessions.sample_count, catalogue.scale.has_prices, {})
-    progress = Progress(console=Console(stderr=True), disable=True)
-    validation = validate(log.sessions, catalogue, settings, torch.device("cpu"), progress)
+    items, sessions = TrainingItems(log.items), log.sessions
+    settings = settings_for("default", sessions.sample_count, items.vocabulary.scale.has_prices, {})
+    validation = validate(Fitting(sessions, items, for_sessions(settings, sessions), torch.device("cpu")))
     assert validation is not None
     return validation
 
 
 def blended_ranks(validation: Validation, matcher: Matcher, chosen: np.ndarray) -> np.ndarray:
-    """`[blends, samples]`, exact up to 20. A blend only raises scores, so few items can pass the target."""
-    model, samples = validation.model, validation.ranking.samples
-    scorer = network_scorer(model, model.catalogue.features(model.own))
+    """`[blends, samples]`, exact up to 20.
+
+    A blend only raises scores, so only PASBR's top 20 and the items that contexts support can pass the target.
+    """
+    pipeline, ids = validation.model.pipeline(), validation.model.items.table.ids
+    samples, top = validation.ranking.samples, validation.ranking.top
     weights, scales = np.array(BLENDS).T[..., None]
     ranks = []
     for first in range(0, len(chosen), AT_ONCE):
-        some = chosen[first : first + AT_ONCE]
-        keys = key_matrix(samples.clicks, samples.begins[some], samples.ends[some])
-        rows = (row for block in scorer(keys) for row in block.numpy())
-        for clicks, target, scores in zip(keys, samples.targets[some], rows, strict=True):
-            supported, amounts = matcher.evidence(matcher.match(clicks[clicks >= 0].tolist())).ranking()
-            items = np.unique(np.r_[supported, target, scores.argpartition(-CONTENDERS)[-CONTENDERS:]])
-            context = np.bincount(items.searchsorted(supported), amounts, len(items))
-            blended = scores[items] + weights * np.log1p(context / scales)
-            ranks.append((blended >= blended[:, items == target]).sum(axis=1))
+        some, requests, evidence = chosen[first : first + AT_ONCE], [], []
+        for sample in some:
+            clicks = samples.clicks[samples.begins[sample] : samples.ends[sample] + 1].tolist()
+            evidence.append(matcher.evidence(matcher.match(clicks)).ranking())
+            among = [
+                ids[row] for row in np.r_[evidence[-1][0], samples.targets[sample], top[sample]] if row >= 0
+            ]
+            requests.append(RankingRequest(AS_PUBLISHED, views(ids[row] for row in clicks), among))
+        scored = pipeline.score(NETWORK, pipeline.batch(requests), len(ids))
+        for rows, scores, target, (supported, amounts) in zip(
+            scored.rows, scored.scores.total, samples.targets[some], evidence, strict=True
+        ):
+            blended = scores + weights * np.log1p(np.bincount(supported, amounts, len(ids))[rows] / scales)
+            of_target = blended[:, rows == target]
+            ranks.append((blended >= of_target).sum(axis=1) if of_target.size else [MISS] * len(BLENDS))
     return np.array(ranks).T
 
 
@@ -75,6 +83,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--sets", nargs="+", default=["eshop-clothing", "yoochoose-1-10", "rees46"])
     options = parser.parse_args()
+    tune_allocator()
     logs = ((name, read_set(options.data, name)) for name in options.sets)
     print_table(
         [

@@ -8,6 +8,8 @@ import numpy as np
 
 from pasbr.data.log import Log
 from pasbr.data.readers import read_log
+from pasbr.model.config import ModelConfig
+from pasbr.model.ranking.signals.popularity import Popularity
 from pasbr.training.evaluation.metrics import mean_interval
 
 RETAIL = "online-retail"
@@ -23,6 +25,10 @@ def read_set(data: Path, name: str, part: str = "train") -> Log:
     if name == RETAIL:
         return read_log([data / name / "online-retail.csv.gz"], dimensions=["Country"])
     return read_log([data / name / f"{part}.csv.gz"], items=data / name / "items.csv")
+
+
+def recent_popularity(log: Log) -> np.ndarray:
+    return Popularity.count(log.sessions, len(log.items), ModelConfig())
 
 
 def with_interval(differences: np.ndarray, groups: np.ndarray) -> str:

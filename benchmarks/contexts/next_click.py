@@ -7,19 +7,17 @@ import torch
 
 from pasbr.data.log import Sessions
 from pasbr.model.contexts.matching import Matcher
-from pasbr.model.vocabulary import Catalogue
-from pasbr.training.evaluation.baselines import rank_by_popularity
+from pasbr.training.evaluation.baselines import Baseline, baseline_ranks, popularity_ranks
 from pasbr.training.evaluation.metrics import gains
-from pasbr.training.evaluation.ranking import Samples, Scorer, rank_samples
-from pasbr.training.fit.popularity import recent_popularity
+from pasbr.training.evaluation.ranking import Samples
 
-from .common import parser_for, print_table, read_set, with_interval
+from .common import parser_for, print_table, read_set, recent_popularity, with_interval
 from .variants import ENGINE, variants
 
 MAX_CLICKS = 50
 
 
-def context_scorer(matcher: Matcher, popularity: np.ndarray) -> Scorer:
+def context_scorer(matcher: Matcher, popularity: np.ndarray) -> Baseline:
     """Popular items follow those that the contexts support."""
     fallback = -1 / (1 + popularity.astype(np.float64))
 
@@ -37,16 +35,16 @@ def main() -> None:
     parser.add_argument("--set", default="eshop-clothing")
     options = parser.parse_args()
     log, test = (read_set(options.data, options.set, part) for part in ("train", "test"))
-    catalogue = Catalogue(log.items)
-    rows = np.array([catalogue.rows[item_id] for item_id in test.items.ids], np.int32)
+    rows = np.array([log.items.rows[item_id] for item_id in test.items.ids], np.int32)
     sessions = Sessions(rows[test.sessions.items], test.sessions.offsets)
-    samples = Samples.of(sessions, np.ones(len(catalogue), bool), MAX_CLICKS)
-    popularity = recent_popularity(log.sessions, len(catalogue))
-    rankings = {"Popularity": rank_by_popularity(samples, popularity, catalogue.offered)}
+    samples = Samples.of(sessions, np.ones(len(log.items), bool), MAX_CLICKS)
+    popularity, offered = recent_popularity(log), log.items.offered
+    ranks = {"Popularity": popularity_ranks(samples, popularity, offered)}
     for name, contexts in variants(log).items():
-        scorer = context_scorer(Matcher(contexts), popularity)
-        rankings[name] = rank_samples(samples, scorer, popularity, catalogue.offered)
-    values = {name: gains(ranking.ranks) for name, ranking in rankings.items()}
+        ranks[name] = baseline_ranks(
+            samples, context_scorer(Matcher(contexts), popularity), popularity, offered
+        )
+    values = {name: gains(each) for name, each in ranks.items()}
 
     print(f"{len(samples):,} samples.")
     print_table(

@@ -10,9 +10,8 @@ from pasbr.data.log import Log
 from pasbr.model.contexts.lifts import Lifts
 from pasbr.model.contexts.matching import Matcher
 from pasbr.model.contexts.stored import Contexts
-from pasbr.training.fit.popularity import recent_popularity
 
-from .common import RETAIL, parser_for, print_table, read_set, with_interval
+from .common import RETAIL, parser_for, print_table, read_set, recent_popularity, with_interval
 from .variants import ENGINE, variants
 
 K, DAYS = 20, 30
@@ -91,7 +90,7 @@ def main() -> None:
     if options.validation:
         log, cases = split(log)
     count = len(log.items)
-    lately, ever = recent_popularity(log.sessions, count), np.bincount(log.sessions.items, minlength=count)
+    lately, ever = recent_popularity(log), np.bincount(log.sessions.items, minlength=count)
     methods = {
         "Popularity, all time": lambda _: ever,
         "Popularity, lately": lambda _: lately,

@@ -6,37 +6,37 @@ from pathlib import Path
 
 import numpy as np
 
+from pasbr.data.events import Event, views
 from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
 from pasbr.model.engines import open_engine
-from pasbr.service.recommender import Question, Recommender
-from pasbr.service.schemas.requests import Options
-from pasbr.service.stores.clicks import Click
+from pasbr.model.ranking.request import Options
+from pasbr.service.recommender import Recommender, ShopperRequest
 
 from .common import print_table
 
 PREFIXES, ROUNDS = 1_024, 3
 
 
-def prefixes(path: Path) -> list[list[Click]]:
+def prefixes(path: Path) -> list[list[Event]]:
     log = read_log([path])
     items, offsets = log.sessions.items, log.sessions.offsets
     ends = np.random.default_rng(0).integers(len(items), size=PREFIXES)
     starts = offsets[offsets.searchsorted(ends, side="right") - 1]
     return [
-        [Click(None, log.items.ids[row]) for row in items[start : end + 1]]
+        views(log.items.ids[row] for row in items[start : end + 1])
         for start, end in zip(starts, ends, strict=True)
     ]
 
 
 def microseconds(
-    recommender: Recommender, sessions: list[list[Click]], options: Options, batch: int
+    recommender: Recommender, sessions: list[list[Event]], options: Options, batch: int
 ) -> float:
-    questions = [Question(options, clicks=clicks) for clicks in sessions]
+    requests = [ShopperRequest(options, events) for events in sessions]
     start = time.process_time()
-    for first in range(0, len(questions), batch):
-        recommender.answer(questions[first : first + batch])
-    return 1e6 * (time.process_time() - start) / len(questions)
+    for first in range(0, len(requests), batch):
+        recommender.recommend(requests[first : first + batch])
+    return 1e6 * (time.process_time() - start) / len(requests)
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
     options = parser.parse_args()
     bundle, sessions = Home(options.home).open(), prefixes(options.log)
     recommender = Recommender(bundle, open_engine(bundle, "cpu", "onnx"))
-    recommender.warm_up()
+    recommender.pipeline.warm_up()
     rows = []
     for batch in (1, 32):
         rounds = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from pasbr.data.log import Log, Sessions
 from pasbr.data.readers import read_log
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainingItems
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,19 @@ class DataSet:
         return read_log([self.folder / "test.csv.gz"])
 
     @cached_property
-    def catalogue(self) -> Catalogue:
-        return Catalogue(self.train.items)
+    def items(self) -> TrainingItems:
+        return TrainingItems(self.train.items)
 
     @cached_property
-    def bare_catalogue(self) -> Catalogue:
+    def bare_items(self) -> TrainingItems:
         """Without prices and categories, so that a click on an item unseen in training is left out."""
         items = self.train.items
         fields = {name: values for name, values in items.fields.items() if name not in ("price", "category")}
-        return Catalogue(replace(items, fields=fields))
+        return TrainingItems(replace(items, fields=fields))
 
     @cached_property
     def test_sessions(self) -> Sessions:
-        """The test sessions in the catalogue's rows. Items that it lacks share the row after its last."""
-        catalogue = self.catalogue
-        rows = np.array([catalogue.rows.get(item, len(catalogue)) for item in self.test.items.ids], np.int32)
+        """The test sessions in the training items' rows. Other items share the row after the last."""
+        items = self.train.items
+        rows = np.array([items.rows.get(item, len(items)) for item in self.test.items.ids], np.int32)
         return Sessions(rows[self.test.sessions.items], self.test.sessions.offsets)

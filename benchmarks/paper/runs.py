@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import Progress
 
+from pasbr.cli.options import reporter, tune_allocator
 from pasbr.model.network.network import Network
-from pasbr.training.evaluation.baselines import rank_by_popularity, session_knn
-from pasbr.training.evaluation.ranking import Samples, rank_log, rank_samples
-from pasbr.training.fit.validation import fit, validate
-from pasbr.training.settings import PRESETS, Settings, settings_for
+from pasbr.training.evaluation.baselines import baseline_ranks, popularity_ranks, session_knn
+from pasbr.training.evaluation.ranking import Samples, rank_sessions
+from pasbr.training.fit.epochs import run_epochs
+from pasbr.training.fit.finishing import count_tables, finished
+from pasbr.training.fit.runs import Fitting, validate
+from pasbr.training.settings import PRESETS, Settings, for_sessions, settings_for
 
 from .data import DataSet
 from .graph_encoders import GCSAN, LESSR, SRGNN
@@ -45,31 +46,35 @@ def _settings(data: DataSet, model: str, changes: Mapping[str, Any]) -> Settings
     samples = data.train.sessions.sample_count
     preset = "default" if model == "default" else "paper"
     budget = SMALL_LOG_BUDGET if preset == "paper" and samples < SMALL_LOG_SAMPLES else {}
-    return settings_for(preset, samples, data.catalogue.scale.has_prices, budget | dict(changes))
+    settings = settings_for(preset, samples, data.items.vocabulary.scale.has_prices, budget | dict(changes))
+    return for_sessions(settings, data.train.sessions)
 
 
 def _count(data: DataSet, model: str) -> Result:
-    sessions, offered = data.train.sessions, data.catalogue.offered
+    sessions, offered = data.train.sessions, data.train.items.offered
     clicks = np.bincount(sessions.items, minlength=len(offered))
     samples = Samples.of(data.test_sessions, np.append(clicks > 0, False), PRESETS["paper"].model.max_clicks)
     if model == "POP":
-        return Result(rank_by_popularity(samples, clicks, offered).ranks)
-    return Result(rank_samples(samples, session_knn(sessions, clicks), clicks, offered).ranks)
+        return Result(popularity_ranks(samples, clicks, offered))
+    return Result(baseline_ranks(samples, session_knn(sessions, clicks), clicks, offered))
 
 
 def run(data: DataSet, model: str, changes: Mapping[str, Any]) -> Result:
     if model in ("POP", "SKNN"):
         return _count(data, model)
     sessions, settings = data.train.sessions, _settings(data, model, changes)
-    catalogue, make_network = data.catalogue, Network
+    tune_allocator(settings.model.architecture)
+    items, make_network = data.items, Network
     if model in ENCODERS:
-        catalogue, make_network = data.bare_catalogue, partial(BaselineNetwork, ENCODERS[model])
-    progress = Progress(console=Console(stderr=True, markup=False, highlight=False), disable=True)
-    # As in `pasbr train`, the default takes its last settings from a validation run.
-    if model == "default" and (validation := validate(sessions, catalogue, settings, CPU, progress)):
+        items, make_network = data.bare_items, partial(BaselineNetwork, ENCODERS[model])
+    fitting = Fitting(sessions, items, settings, CPU, make_network)
+    # As in `pasbr train`, the default takes its head's weights from a validation run.
+    if model == "default" and (validation := validate(fitting, reporter)):
         settings = validation.settings
     label = " ".join([data.folder.name, model, *(f"{key}={value}" for key, value in changes.items())])
     start = time.process_time()
-    trained, _ = fit(sessions, catalogue, settings, CPU, progress, label, make_network=make_network)
+    fitted, _ = run_epochs(fitting.trainer(), label, reporter)
     epoch_seconds = (time.process_time() - start) / settings.fit.epochs
-    return Result(rank_log(trained, data.test).ranks, settings.fit.epochs, epoch_seconds)
+    trained = finished(fitted, sessions, count_tables(sessions, len(items), settings.model), settings)
+    ranking = rank_sessions(trained.pipeline(), data.test.sessions, data.test.items)
+    return Result(ranking.ranks, settings.fit.epochs, epoch_seconds)

@@ -8,7 +8,8 @@ from typing import Any
 from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from pasbr.service.server import run_workers, usable_cores
+from pasbr.service.cores import usable_cores
+from pasbr.service.server import run_workers
 
 
 def empty_app() -> FastAPI:
@@ -24,35 +25,27 @@ def empty_app() -> FastAPI:
 
 def plain_app(home: Path, redis_url: str) -> FastAPI:
     """The same weights through the DGL layers in eager PyTorch, one request at a time, item table cached."""
-    import numpy as np
     import torch
     from redis.asyncio import Redis
 
     from pasbr.home.registry import Home
-    from pasbr.model.features import CandidateFeatures
     from pasbr.model.network.dgl_layers import DglNetwork
-    from pasbr.model.network.trained import TrainedModel, as_tensors
-    from pasbr.model.ranking.signals.neighbours import neighbour_bonuses
+    from pasbr.model.network.trained import TrainedModel
+
+    from .plain_scores import PlainScorer
 
     torch.set_grad_enabled(False)
     model = TrainedModel.load(Home(home).open())
-    network, catalogue = model.network, model.catalogue
-    encode, items = DglNetwork(network).eval(), as_tensors(catalogue.features(model.own))
-    table = CandidateFeatures(
-        network.embed(items).unsqueeze(0), items.category.unsqueeze(0), items.percentile.unsqueeze(0)
-    )
+    scorer, encode, table = PlainScorer(model), DglNetwork(model.network).eval(), model.items.table
     redis, app = Redis.from_url(redis_url, decode_responses=True), FastAPI()
 
     @app.get("/sessions/{session_id}/recommendations")
     async def recommendations(session_id: str, k: int = 20) -> dict[str, Any]:
-        clicked = await redis.lrange(f"plain:{session_id}", -network.config.max_clicks, -1)
-        rows = [catalogue.rows[item_id] for item_id in clicked]
-        scores = network.head(encode([rows], items), table, torch.tensor([rows])).total[0]
-        (near,), (bonuses,) = neighbour_bonuses(model.neighbours, np.array(rows), np.array([len(rows)]))
-        scores[near] += network.config.neighbour_weight * torch.from_numpy(bonuses)
-        best = scores.topk(k)
+        clicked = await redis.lrange(f"plain:{session_id}", -model.config.max_clicks, -1)
+        sessions = [[table.rows[item_id] for item_id in clicked]]
+        best = scorer.scores(sessions, encode(sessions, scorer.items))[0].topk(k)
         pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
-        return {"items": [{"item_id": catalogue.items.ids[row], "score": score} for row, score in pairs]}
+        return {"items": [{"item_id": table.ids[row], "score": score} for row, score in pairs]}
 
     return app
 

@@ -3,52 +3,47 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 
+from pasbr.data.events import views
 from pasbr.home.registry import Home
 from pasbr.model.engines import Device, EngineName, open_engine
 from pasbr.model.network.trained import TrainedModel
-from pasbr.service.recommender import Question, Recommender
-from pasbr.service.schemas.requests import Options
-from pasbr.service.stores.clicks import Click
-from pasbr.training.evaluation.ranking import network_scorer
-from pasbr.training.fit.batches import key_matrix
+from pasbr.model.ranking.request import Options
+from pasbr.service.recommender import Recommender, ShopperRequest
 
 from . import traffic
 from .load import peak
 from .output import plot, print_table
+from .plain_scores import PlainScorer
 from .processes import pasbr_server, redis_server
 from .shops import SCATTER, Shop, grown_shop
 
 SIZES = (100_000, 300_000, 1_000_000)
 NARROW_FILTER = "&tag=sale"  # it passes a fifth of the items, so every item is scanned
 COMPARED_SCORES = 300_000_000  # sessions times items
+SESSIONS_AT_ONCE = 32
 
 
-def questions(sessions: list[list[str]]) -> list[Question]:
+def requests_for(sessions: list[list[str]]) -> list[ShopperRequest]:
     options = Options(exclude_seen="none")
-    return [Question(options, clicks=[Click(None, item_id) for item_id in session]) for session in sessions]
+    return [ShopperRequest(options, views(session)) for session in sessions]
 
 
 def share_of_exact_top(shop: Shop, device: Device = "cpu", engine: EngineName = "onnx") -> float:
     """How much of the head's top 20 over the whole catalogue the served replies hold."""
     bundle = Home(shop.home).open()
-    model, rows = TrainedModel.load(bundle), bundle.catalogue.rows
-    model.network.to(device)
-    sessions = [session[-model.network.config.max_clicks :] for session in shop.sessions]
+    scorer, rows = PlainScorer(TrainedModel.load(bundle), device), bundle.items.rows
+    sessions = [session[-bundle.config.max_clicks :] for session in shop.sessions]
     sessions = sessions[: max(100, COMPARED_SCORES // len(rows))]
-    ends = np.cumsum([len(session) for session in sessions]) - 1
-    keys = key_matrix(
-        np.array([rows[item] for each in sessions for item in each]), np.r_[0, ends[:-1] + 1], ends
-    )
-    score = network_scorer(model, model.catalogue.features(model.own))
-    blocks = (block for first in range(0, len(keys), 32) for block in score(keys[first : first + 32]))
-    exact = torch.cat([block.topk(20).indices for block in blocks]).tolist()
-    recommender, asked = Recommender(bundle, open_engine(bundle, device, engine)), questions(sessions)
-    recommender.warm_up()  # which builds a large catalogue's clusters
-    replies = (
-        reply for first in range(0, len(asked), 32) for reply in recommender.answer(asked[first : first + 32])
-    )
+    recommender = Recommender(bundle, open_engine(bundle, device, engine))
+    recommender.pipeline.warm_up()  # which builds a large catalogue's clusters
+    exact, replies = [], []
+    for first in range(0, len(sessions), SESSIONS_AT_ONCE):
+        some = sessions[first : first + SESSIONS_AT_ONCE]
+        clicked = [[rows[item_id] for item_id in session] for session in some]
+        encoding = scorer.network(scorer.keys(clicked), scorer.items)
+        exact += scorer.scores(clicked, encoding).topk(20).indices.tolist()
+        replies += recommender.recommend(requests_for(some))
     served = ({rows[item["item_id"]] for item in reply["items"]} for reply in replies)
     return float(np.mean([len(found & set(best)) / 20 for found, best in zip(served, exact, strict=True)]))
 
@@ -65,7 +60,7 @@ def _measured(shop: Shop, work: Path, seconds: int) -> tuple[float, ...]:
 
 
 def catalogue_sizes(shop: Shop, work: Path, seconds: int) -> None:
-    sizes = len(Home(shop.home).open().catalogue), *SIZES
+    sizes = len(Home(shop.home).open().packed_items), *SIZES
     shops = {f"{sizes[0]:,}": shop} | {f"{size:,}": grown_shop(shop, size, work) for size in SIZES}
     shops[f"{SIZES[-1]:,}, twice as scattered"] = grown_shop(shop, SIZES[-1], work, 2 * SCATTER)
     rates, filtered, rows = [], [], []

@@ -15,10 +15,11 @@ from pasbr.home.registry import Home
 from pasbr.model.engines import Device, open_engine
 from pasbr.model.engines.protocol import FIRST_CANDIDATES
 from pasbr.model.network.devices import CudaGraphRunner, choose_device
-from pasbr.model.ranking.session_input import Trail, TrailBatch
+from pasbr.model.ranking.session_input import EncoderInput
+from pasbr.model.ranking.signals.neighbours import session_neighbours
 from pasbr.service.recommender import Recommender
 
-from .catalogue_sizes import questions, share_of_exact_top
+from .catalogue_sizes import requests_for, share_of_exact_top
 from .output import print_table
 from .shops import Shop, grown_shop, trained_shop
 from .training import default_trainer
@@ -41,28 +42,28 @@ def engine_row(shop: Shop, device: Device, batches: int) -> tuple[object, ...]:
     bundle = Home(shop.home).open()
     engine = open_engine(bundle, device, "torch")
     recommender = Recommender(bundle, engine)
-    catalogue, asked = recommender.catalogue, questions(shop.sessions)
-    trails = [Trail.of(question.clicks, catalogue, bundle.manifest.model.max_clicks) for question in asked]
+    pipeline, asked = recommender.pipeline, requests_for(shop.sessions)
+    catalogue, neighbours = pipeline.catalogue, bundle.tables["neighbours"]
 
-    def through_the_engine(batch: TrailBatch) -> None:
-        encoding, count = engine.encode(batch.keys, batch.items), len(batch.keys)
-        rows, _ = engine.search(encoding.vector, [catalogue.eligible(Filter())] * count, FIRST_CANDIDATES)
-        encoding, favoured = batch.with_bonuses(encoding, bundle.manifest.model.neighbour_weight)
-        places = np.where(favoured >= 0, np.arange(favoured.shape[1]), -1)
-        engine.score(encoding, np.hstack([favoured.clip(min=0), rows]), places, np.ones(count, np.float32))
+    def through_the_engine(inputs: EncoderInput) -> None:
+        encoding, own = engine.encode(inputs.keys, inputs.items), inputs.rows
+        rows, _ = pipeline.index.search(encoding, [catalogue.eligible(Filter())] * len(own), FIRST_CANDIDATES)
+        near = session_neighbours(neighbours, inputs.click_rows, inputs.lengths).rows
+        repeats = np.where(own >= 0, np.arange(own.shape[1]), -1)
+        engine.score(encoding, np.hstack([own, near, rows]).clip(min=0), repeats)
 
     def engine_seconds(size: int) -> float:
         parts = (
-            TrailBatch.of(trails[first : first + size], catalogue) for first in range(0, size * batches, size)
+            pipeline.batch(asked[first : first + size]).inputs for first in range(0, size * batches, size)
         )
         return _median_seconds([partial(through_the_engine, part) for part in parts])
 
-    whole = [
-        partial(recommender.answer, asked[first : first + BATCH])
+    whole: list[Callable[[], object]] = [
+        partial(recommender.recommend, asked[first : first + BATCH])
         for first in range(0, BATCH * batches, BATCH)
     ]
     figures = BATCH / engine_seconds(BATCH), 1000 * engine_seconds(1), BATCH / _median_seconds(whole)
-    return len(catalogue.ids), *figures, f"{share_of_exact_top(shop, device, 'torch'):.2%}"
+    return len(catalogue), *figures, f"{share_of_exact_top(shop, device, 'torch'):.2%}"
 
 
 def epoch_rows(data: Path, device: Device, epochs: int) -> Iterator[tuple[object, ...]]:

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
+from pasbr.common.row_files import whole
 from pasbr.data.items import ItemTable
 from pasbr.data.readers import read_items, read_log
 from pasbr.home.registry import Home
-from pasbr.model.bundle import MANIFEST_FILE, seal, write_items
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model import format_1
+from pasbr.model.bundle import FORMAT_VERSION, MANIFEST_FILE, Bundle, seal, write_tables
 
 from .processes import run_pasbr
 
 TAGS = ("new", "sale", "sugar", "organic")
 SESSION_COUNT = 10_000
-# How far a copy's own vector lies from its original's, as a share of that vector's length.
+# How far a copy's ID embedding lies from its original's, as a share of that vector's length.
 SCATTER = 0.5
 
 
@@ -67,38 +68,50 @@ def trained_shop(data: Path, work: Path) -> Shop:
     return Shop(home, _prefixes(data / "test.csv.gz"))
 
 
-def _on_copies(sessions: list[list[str]], catalogue: Catalogue, size: int) -> list[list[str]]:
+def _on_copies(sessions: list[list[str]], items: ItemTable, size: int) -> list[list[str]]:
     """The sessions, spread over the whole of a grown catalogue."""
-    count, ids = len(catalogue), catalogue.items.ids
+    count, ids = len(items), items.ids
     moved = []
     for number, session in enumerate(sessions):
-        rows = (catalogue.rows[item_id] + number % (size // count) * count for item_id in session)
+        rows = (items.rows[item_id] + number % (size // count) * count for item_id in session)
         moved.append([ids[row] if row < count else f"copy-{row}" for row in rows])
     return moved
+
+
+def write_copy(
+    bundle: Bundle, home: Home, version: str, items: ItemTable, originals: np.ndarray, scatter: float = 0
+) -> None:
+    """The bundle's network as a version of `home`, over `items`, each of which copies one of the bundle's rows."""
+    embeddings = whole(bundle.id_embeddings)[originals]
+    copies = embeddings[len(bundle.items) :]
+    spread = scatter * np.linalg.norm(copies, axis=1, keepdims=True) / copies.shape[1] ** 0.5
+    copies += spread * np.random.default_rng(0).standard_normal(copies.shape, np.float32)
+    tables = {name: whole(table)[originals] for name, table in bundle.tables.items()}
+    replaced = shutil.ignore_patterns(MANIFEST_FILE, format_1.ITEMS_FILE, format_1.EMBEDDINGS_FILE)
+    with home.writing(version) as folder:
+        shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=replaced)
+        write_tables(folder, items, embeddings, tables)
+        if bundle.is_format_1:  # whose graphs differ
+            from pasbr.model.network.engine import load_network
+            from pasbr.training.export import export_onnx
+
+            export_onnx(load_network(bundle), folder)
+        seal(
+            folder, bundle.manifest.model_copy(update={"version": version, "format_version": FORMAT_VERSION})
+        )
 
 
 def grown_shop(shop: Shop, size: int, work: Path, scatter: float = SCATTER) -> Shop:
     """The same network over `size` items: the trained ones, and copies scattered around them."""
     bundle, home = Home(shop.home).open(), Home(work / f"{shop.home.name}-{size}-{scatter}")
     if home.live_version() != bundle.manifest.version:
-        items, own, random = bundle.items, bundle.id_embeddings(), np.random.default_rng(0)
+        items = bundle.items
         originals = np.arange(size) % len(items)
-        vectors = own[originals]
-        copies = vectors[len(items) :]
-        spread = scatter * np.linalg.norm(copies, axis=1, keepdims=True) / own.shape[1] ** 0.5
-        copies += spread * random.standard_normal(copies.shape, np.float32)
         rows = originals.tolist()
         grown = ItemTable(
             ids=items.ids + [f"copy-{row}" for row in range(len(items), size)],
             fields={field: [values[row] for row in rows] for field, values in items.fields.items()},
         )
-        with home.writing(bundle.manifest.version) as folder:
-            shutil.copytree(
-                bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE)
-            )
-            write_items(
-                folder, grown, vectors, bundle.popularity()[originals], bundle.neighbours()[originals]
-            )
-            seal(folder, bundle.manifest)
+        write_copy(bundle, home, bundle.manifest.version, grown, originals, scatter)
         home.promote(bundle.manifest.version)
-    return Shop(home.path, _on_copies(shop.sessions, bundle.catalogue, size))
+    return Shop(home.path, _on_copies(shop.sessions, bundle.items, size))

@@ -15,12 +15,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from pasbr.cli.options import tune_allocator
 from pasbr.data.log import Log
 from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
+from pasbr.model.network.engine import as_tensors
 from pasbr.model.network.network import Network
-from pasbr.model.network.trained import TrainedModel, as_tensors
-from pasbr.model.vocabulary import Catalogue
+from pasbr.model.network.trained import TrainedModel, TrainingItems
 from pasbr.training.export import export_onnx
 from pasbr.training.fit.batches import Batches
 from pasbr.training.fit.trainer import Trainer
@@ -46,9 +47,9 @@ def plain_steps(log: Log) -> Iterator[int]:
     """Our DGL layers at width 32 and L = 2, graphs built per sample, batches of 512, a full softmax."""
     from pasbr.model.network.dgl_layers import DglNetwork
 
-    catalogue, config = Catalogue(log.items), PRESETS["paper"].model
-    network = DglNetwork(Network(config, len(catalogue.category_names)))
-    items = as_tensors(catalogue.features(np.zeros((len(catalogue), config.width), np.float32)))
+    known, config = TrainingItems(log.items), PRESETS["paper"].model
+    network = DglNetwork(Network(config, len(known.vocabulary.category_names)))
+    items = as_tensors(known.features(np.zeros((len(known), config.width), np.float32)))
     optimizer = torch.optim.Adam(
         [*network.parameters(), items.id_embedding.normal_(std=0.05).requires_grad_()], 2e-3
     )
@@ -64,9 +65,10 @@ def plain_steps(log: Log) -> Iterator[int]:
 
 
 def default_trainer(log: Log, device: str) -> Trainer:
-    catalogue = Catalogue(log.items)
-    settings = settings_for("default", log.sessions.sample_count, catalogue.scale.has_prices, {})
-    return Trainer(log.sessions, catalogue, settings, torch.device(device))
+    tune_allocator()
+    items = TrainingItems(log.items)
+    settings = settings_for("default", log.sessions.sample_count, items.vocabulary.scale.has_prices, {})
+    return Trainer(log.sessions, items, settings, torch.device(device))
 
 
 def default_steps(log: Log) -> Iterator[int]:

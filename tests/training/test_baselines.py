@@ -95,7 +95,7 @@ def test_a_baseline_ranks_only_the_best_of_a_group(has_prefix):
     scores, groups = np.array([9.0, 8, 7, 6, 5, 4]), np.array([1, 1, 0, 2, 2, 0])
 
     def baseline(keys):
-        yield torch.tensor(scores).repeat(len(keys), 1)
+        yield torch.tensor(scores, dtype=torch.float32).repeat(len(keys), 1)
 
     ranks = baseline_ranks(samples, baseline, scores, np.arange(6) != 3, groups)
     assert ranks.tolist() == [1, MISS, 2, MISS, 3, 4]

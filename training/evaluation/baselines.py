@@ -63,7 +63,7 @@ def baseline_ranks(
             _withhold(scores, offered, groups)
             of_target = scores.gather(1, torch.as_tensor(samples.targets[block, None]))
             # Counting what is below the target makes a score that is not a number a miss.
-            below = scores.lt_(of_target).sum(1).numpy()
+            below = scores.lt_(of_target).sum(1).long().numpy()
             ranks[block] = np.where(of_target[:, 0] == -torch.inf, MISS, len(offered) - below)
     return ranks
 

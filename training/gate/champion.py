@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +14,13 @@ from ...data.log import Log, Sessions
 from ...home.archive import open_archive
 from ...home.registry import Home
 from ...home.training_logs import TrainingLogs
-from ...model.bundle import Bundle, Lineage, Record
+from ...model.bundle import Bundle, Record
 from ...model.network.trained import TrainedModel, TrainingItems
 from ...model.ranking.pipeline import Pipeline
 from ...model.ranking.signals.neighbours import Neighbours
-from ..evaluation.metrics import gains
-from ..evaluation.ranking import rank_sessions
 from ..fit.runs import split_newest
 from ..kept_log import read_kept_log
 from .rules import MIN_COMPARED_SESSIONS, records_of
-
-MEASURED_SAMPLES = 4_000
 
 
 @dataclass(frozen=True)
@@ -36,26 +33,15 @@ class Champion:
     # The candidate's sessions: the ordinary traffic, and what came after it.
     older: Sessions
     newer: Sessions
+    records_ignore_groups: bool
 
-    def with_records_of(self, lineage: Lineage) -> "Champion":
-        """Records that ignore groups are scaled by what one item of a group costs this model."""
-        sessions, items, own = (
-            self.known.sessions.newest(MEASURED_SAMPLES),
-            self.known.items,
-            self.model.items.table,
-        )
-        if not (lineage.records_ignore_groups and any(own.column("group")) and sessions.sample_count):
-            return replace(self, records=lineage.records)
-        ungrouped = self.serving(replace(own, fields={**own.fields, "group": []}))
-        now, then = (
-            gains(rank_sessions(each, sessions, items).ranks) for each in (self.model.pipeline(), ungrouped)
-        )
-        shares = {metric: now[metric].mean() / max(then[metric].mean(), 1e-9) for metric in lineage.records}
-        records = {
-            metric: Record(**{name: shares[metric] * value for name, value in record})
-            for metric, record in lineage.records.items()
-        }
-        return replace(self, records=records)
+    def as_recorded(self, model: TrainedModel) -> TrainedModel:
+        """Any model under the rule that the records were measured by, so that it can be held to them."""
+        table = model.items.table
+        if not (self.records_ignore_groups and any(table.column("group"))):
+            return model
+        ungrouped = replace(table, fields=table.fields | {"group": [None] * len(table)})
+        return replace(model, items=TrainingItems(ungrouped))
 
     def serving(self, items: ItemTable, neighbour_weight: float | None = None) -> Pipeline:
         """With these items in place of its own, so that both models choose among the same."""
@@ -88,12 +74,18 @@ def champion_for_log(home: Home, live: Bundle, log: Log, items: TrainingItems, h
     manifest, model = live.manifest, TrainedModel.load(live)
     lineage, first = manifest.lineage, len(log.sessions) - held_out
     newest = log.sessions.between(first, len(log.sessions))
+    records = lineage.records if lineage else records_of(manifest.metrics)
+    champion = partial(
+        Champion,
+        manifest.version,
+        model,
+        records,
+        records_ignore_groups=lineage.records_ignore_groups if lineage else live.is_format_1,
+    )
     if lineage is None or lineage.log not in TrainingLogs(home).names():
         # Without its log, it may have seen any session.
-        records, none = lineage.records if lineage else records_of(manifest.metrics), newest.between(0, 0)
-        return Champion(
-            manifest.version, model, records, Log(none, log.items), np.zeros(held_out, bool), none, none
-        )
+        none = newest.between(0, 0)
+        return champion(Log(none, log.items), np.zeros(held_out, bool), none, none)
 
     earlier, rows = read_kept_log(home, lineage.log, live.items), items.catalogue.rows(live.items.ids)
     is_seen = np.isin(
@@ -111,4 +103,4 @@ def champion_for_log(home: Home, live: Bundle, log: Log, items: TrainingItems, h
     known = Log(split_newest(earlier.sessions)[1], earlier.items)
     # A log with next to nothing new has no burst at its end, and the recorded figures judge it.
     older = log.sessions.between(0, first if np.count_nonzero(~is_seen) >= MIN_COMPARED_SESSIONS else 0)
-    return Champion(manifest.version, model, {}, known, ~is_seen, older, newest).with_records_of(lineage)
+    return champion(known, ~is_seen, older, newest)

@@ -37,8 +37,13 @@ def _ranked(pipeline: Pipeline, sessions: Sessions, items: ItemTable, options: O
     return _scored(rank_sessions(pipeline, sessions, items, options))
 
 
-def _popularity(validation: Validation) -> Scored:
-    return _scored(rank_by_popularity(validation.model.pipeline(), validation.ranking.samples))
+def _as_recorded(validation: Validation, champion: Champion) -> tuple[Scored, Scored]:
+    """The validation run and popularity on the held-out sessions, by the rule of the champion's records."""
+    model, ranking = champion.as_recorded(validation.model), validation.ranking
+    pipeline = model.pipeline()
+    if model is not validation.model:
+        ranking = rank_sessions(pipeline, validation.held_out, model.items.table)
+    return _scored(ranking), _scored(rank_by_popularity(pipeline, ranking.samples))
 
 
 def _compare(final: TrainedModel, validation: Validation, champion: Champion) -> Verdict:
@@ -58,11 +63,10 @@ def _compare(final: TrainedModel, validation: Validation, champion: Champion) ->
     newest = held_out.newest(CHECKED_SAMPLES)
     saved = _ranked(final.pipeline(), newest, items)
     tested = validated.only(validated.sessions >= len(held_out) - len(newest))
+    own, popular = _as_recorded(validation, champion)
     reasons = [
         *rules.worse_than(candidate, live, margin, "the live model", where),
-        *rules.no_better_than_popularity(
-            _scored(validation.ranking).only(chosen), _popularity(validation).only(chosen), champion.records
-        ),
+        *rules.no_better_than_popularity(own.only(chosen), popular.only(chosen), champion.records),
         *rules.worse_than(saved, tested, rules.CLOSE, "its validation run", "the newest sessions"),
     ]
     grounds = (
@@ -80,7 +84,7 @@ def _forgetting(final: TrainedModel, champion: Champion) -> list[str]:
     sessions, items, pipeline = (
         champion.known.sessions.newest(CHECKED_SAMPLES),
         champion.known.items,
-        final.pipeline(),
+        champion.as_recorded(final).pipeline(),
     )
     if not sessions.sample_count:
         return []
@@ -89,15 +93,18 @@ def _forgetting(final: TrainedModel, champion: Champion) -> list[str]:
     counts = (rows < 0) | pipeline.catalogue.offered[rows]  # all but what the shop has taken off sale
     if not counts.any():
         return []
-    live = _ranked(champion.model.pipeline(), sessions, items, AS_PUBLISHED).only(counts)
+    live = _ranked(champion.as_recorded(champion.model).pipeline(), sessions, items, AS_PUBLISHED).only(
+        counts
+    )
     where = "the live model's newest sessions"
     return list(rules.short_of_record(_scored(ranking).only(counts), champion.records, where, live))
 
 
 def _hold_to_records(final: TrainedModel, validation: Validation | None, champion: Champion) -> Verdict:
     records, reasons = champion.records, []
-    if validation and (own := _scored(validation.ranking)).session_count >= rules.MIN_MEASURED_SESSIONS:
-        reasons += rules.no_better_than_popularity(own, _popularity(validation), records)
+    if validation and _scored(validation.ranking).session_count >= rules.MIN_MEASURED_SESSIONS:
+        own, popular = _as_recorded(validation, champion)
+        reasons += rules.no_better_than_popularity(own, popular, records)
         reasons += rules.short_of_record(own, records, "its own newest sessions")
     if not reasons and records:
         reasons += _forgetting(final, champion)
@@ -125,8 +132,11 @@ def _with_older_traffic(verdict: Verdict, final: TrainedModel, champion: Champio
             verdict, "Too few older sessions are on items that the new ones left alone to compare."
         )
     # Both neighbour tables hold these very sessions, so the greater weight on its table would win.
-    pipeline = champion.serving(items, final.weights.get(Neighbours.name))
+    weight = final.weights.get(Neighbours.name)
+    pipeline = champion.serving(items, weight)
     live = _ranked(pipeline, spread, items).only(chosen)
+    if (recorded := champion.as_recorded(final)) is not final:
+        pipeline = champion.serving(recorded.items.table, weight)
     memorised = rules.memorised_shares(
         _ranked(pipeline, spread, items, AS_PUBLISHED).only(chosen), champion.records
     )

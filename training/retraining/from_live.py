@@ -111,9 +111,16 @@ class FromLive:
     def champion(self, learned: Log, items: TrainingItems, held_out: int) -> Champion:
         sessions, plan = learned.sessions, self._plan
         known, new = sessions.between(0, self._first_new), sessions.between(self._first_new, len(sessions))
-        version, is_unseen = plan.live.manifest.version, np.ones(held_out, bool)
-        champion = Champion(version, self._model, {}, Log(known, learned.items), is_unseen, known, new)
-        return champion.with_records_of(plan.lineage)
+        return Champion(
+            plan.live.manifest.version,
+            self._model,
+            plan.lineage.records,
+            Log(known, learned.items),
+            np.ones(held_out, bool),
+            known,
+            new,
+            plan.lineage.records_ignore_groups,
+        )
 
     def lineage(self, metrics: dict[str, Any]) -> Lineage:
         return self._plan.lineage

@@ -24,11 +24,17 @@ def with_edits(items: Edits, edits: Iterable[Edits]) -> ItemTable:
     return catalogue.table(np.flatnonzero(catalogue.known))
 
 
-def without_removed(items: ItemTable, first_free_row: int, before: float) -> ItemTable:
-    """Without the items that were deleted before a time. A log's copy refers to the rows up to `first_free_row`."""
+def without_removed(
+    items: ItemTable, first_free_row: int, clicked: Iterable[str], before: float
+) -> ItemTable:
+    """Without the items that were deleted before a time. A log's copy refers to the rows up to `first_free_row`.
+
+    Those that the archive has clicks on stay too, or `with_clicked` would put them back on sale.
+    """
     times = items.times or {}
     is_gone = ~np.array(items.column(LISTED), bool) & (times.get(LISTED, before) < before)
     is_gone[:first_free_row] = False
+    is_gone[[items.rows[item] for item in clicked if item in items.rows]] = False
     if not is_gone.any():
         return items
     rows = np.flatnonzero(~is_gone).tolist()

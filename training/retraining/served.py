@@ -11,7 +11,7 @@ from ...data.log import Log, Sessions
 from ...home.archive import Archive
 from ...model.bundle import Lineage
 from .bursts import within_limits
-from .growing import with_clicked
+from .growing import with_clicked, without_removed
 
 MAX_CLICKS = 20_000_000  # the newest, which bounds memory
 # What one session id may weigh, however long it goes on.
@@ -48,11 +48,15 @@ class Served:
     last_batches: NDArray[np.float64]
 
 
-def read_served(archive: Archive, items: ItemTable, lineage: Lineage, until: float, logged: Log) -> Served:
+def read_served(
+    archive: Archive, items: ItemTable, lineage: Lineage, until: float, logged: Log, oldest_deletion: float
+) -> Served:
     """The log's items are `items`, grown where clicks may do that. Clicks on any other item are left out."""
     archive.query(_SELECT, since=lineage.since, until=until)
     sessions_by_item = dict(archive.query(_ITEMS).fetchall())
     events = {name: np.asarray(column) for name, column in archive.query(_EVENTS).fetchnumpy().items()}
+    first_free_row = int(logged.sessions.items.max(initial=-1)) + 1
+    items = without_removed(items, first_free_row, sessions_by_item, oldest_deletion)
     items = with_clicked(items, sessions_by_item)
     rows = {item_id: row for row, item_id in enumerate(items.ids)}
     events["item"] = np.array([rows.get(item_id, -1) for item_id in sessions_by_item], np.int32)[

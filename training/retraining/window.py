@@ -11,7 +11,7 @@ from ...home.archive import Archive
 from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage
 from ..kept_log import read_kept_log
-from .growing import has_prices, without_removed
+from .growing import has_prices
 from .served import read_served
 
 WINDOW_SECONDS = 90 * 86400
@@ -70,8 +70,7 @@ def read_window(
 ) -> Window:
     """`items` are the live model's, with edits. The caller holds the archive's lock, which keeps erasure out."""
     logged = read_kept_log(home, lineage.log, live.items)
-    items = without_removed(items, int(logged.sessions.items.max(initial=-1)) + 1, until - WINDOW_SECONDS)
-    served = read_served(archive, items, lineage, until, logged)
+    served = read_served(archive, items, lineage, until, logged, until - WINDOW_SECONDS)
     sessions = served.log.sessions
     served_events = int(sessions.lengths[sessions.lengths > 1].sum())
     log = _joined(_slid(logged, lineage.logged, until, served_events), served.log)

@@ -50,8 +50,9 @@ class SmallShop:
         options = {"device": torch.device("cpu"), "reporter": self.reporter, "promote": promote}
         return train_version(log, self.home, preset="default", changes=SETTINGS | changes, **options)
 
-    def click(self, rows, trusted=True):
-        clicks = [NewClick.of(session, ClickRequest(item_id=item), trusted=trusted) for session, item in rows]
+    def click(self, rows, trusted=True, **fields):
+        requests = ((session, ClickRequest(item_id=item, **fields)) for session, item in rows)
+        clicks = [NewClick.of(session, request, trusted=trusted) for session, request in requests]
         on_store(ServiceSettings(home=self.home.path), lambda store: store.exchange(clicks, []))
 
     def retrain(self):

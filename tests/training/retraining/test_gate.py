@@ -53,6 +53,39 @@ def test_an_equally_good_model_is_promoted(small_shop, log_seed, seed, is_compar
     assert ("live" in manifest.gate.figures) == is_compared
 
 
+def test_models_are_compared_on_what_shoppers_get_by_default(small_shop):
+    """Every page is loaded twice, so 4 of a session's 7 targets are the last click, which `auto` leaves out."""
+    new = small_shop.train([row for row in small_shop.rows(seed=1) for _ in range(2)])
+    assert new.metrics["validation"]["hr@20"] > 95
+    for name in ("candidate", "live"):
+        assert new.gate.figures[name]["hr@20"] == pytest.approx(100 * 3 / 7, abs=1)
+
+
+def test_the_gate_knows_what_is_in_the_cart(small_shop):
+    """Each session ends on its first item, which `auto` leaves out once it is in the cart."""
+    rows = small_shop.rows(300, seed=1)
+    small_shop.click(rows[::4], type="cart")
+    small_shop.click([*(row for number, row in enumerate(rows) if number % 4), *rows[::4]])
+    (new,) = small_shop.retrain()
+    assert new.metrics["validation"]["hr@20"] > 95
+    for name in ("candidate", "live"):
+        assert new.gate.figures[name]["hr@20"] == pytest.approx(75, abs=1)
+
+
+@pytest.mark.parametrize("has_log", [True, False])
+def test_records_that_ignore_groups_do_not_bar_an_equal_model(small_shop, has_log):
+    """Format 1 measured lists with several items of a group, which hold far more targets."""
+    home, items = small_shop.home, [("item_id", "group"), *((f"i{n}", n // 3) for n in range(120))]
+    ungrouped = home.open().manifest.lineage.records
+    grouped = small_shop.train(small_shop.rows(), promote=True, items=items)
+    assert grouped.lineage.records["hr@20"].mean < 0.6 * ungrouped["hr@20"].mean
+    changes = {"records": ungrouped, "records_ignore_groups": True} | ({} if has_log else {"log": "gone"})
+    home.promote(copy_version(home, lineage=grouped.lineage.model_copy(update=changes)))
+    assert small_shop.train(small_shop.rows(), items=items).gate.passed
+    with pytest.raises(PasbrError, match=r"popularity|well short"):
+        small_shop.train(shuffled(small_shop.rows()), items=items)
+
+
 def test_a_pin_holds_until_it_is_overridden(small_shop):
     home, good = small_shop.home, small_shop.home.live_version()
     home.pin(True)

@@ -1,9 +1,11 @@
 import threading
+import time
 
 import numpy as np
 import pytest
 
 from pasbr.common.errors import PasbrError
+from pasbr.home.edits import merge_edits
 from pasbr.service.maintenance.ownership import bring_home_up_to_date
 from pasbr.service.settings import ServiceSettings
 from pasbr.training import pipeline
@@ -12,6 +14,7 @@ from pasbr.training.fit.epochs import Checkpoints
 from pasbr.training.lock import training_lock
 from pasbr.training.retraining import schedule
 from pasbr.training.retraining.schedule import parse_interval, repeat
+from pasbr.training.retraining.window import WINDOW_SECONDS
 from support.processes import eventually
 from support.versions import copy_version
 
@@ -45,6 +48,23 @@ def test_it_follows_a_change_of_taste_and_then_has_nothing_to_do(small_shop):
     assert small_shop.retrain() == []
     home.roll_back()
     assert small_shop.retrain() == [] and home.live_version() == first
+
+
+def test_an_item_that_was_deleted_long_ago_leaves_the_model(small_shop):
+    home, long_ago = small_shop.home, time.time() - 2 * WINDOW_SECONDS
+    merge_edits(home, {item: {"listed": (True, long_ago)} for item in ("gone", "kept")})
+    small_shop.click([(f"fan-{number}", item) for number in range(60) for item in ("i1", "kept")])
+    small_shop.retrain()
+    before = home.open()
+    merge_edits(home, {"gone": {"listed": (False, long_ago + 1)}})
+    small_shop.click(small_shop.rows(20, seed=1))
+    (new,) = small_shop.retrain()
+    after = home.open()
+    assert (before.items.ids[120:], after.items.ids[120:]) == (["gone", "kept"], ["kept"])
+    assert after.manifest.version == new.version and new.data["new_items"] == 0
+    assert (
+        after.id_embeddings[120].any() and after.tables["neighbours"][after.items.rows["i1"], 0]["row"] == 120
+    )
 
 
 def test_scrambled_clicks_are_not_promoted(small_shop):

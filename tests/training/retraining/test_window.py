@@ -142,6 +142,17 @@ def test_clicks_add_items_only_with_the_admin_key_and_without_an_items_file(shop
     assert log.items.column("price") == [None, None, None, 5.0] and "ayyyb" in spelled(log)
 
 
+def test_an_item_that_was_deleted_long_ago_is_dropped_unless_clicks_refer_to_it(shop):
+    long_ago = shop.now - window.WINDOW_SECONDS - 60
+    edits = {item: {"listed": (False, long_ago)} for item in "bwx"}
+    edits |= {"y": {"listed": (False, shop.now)}, "z": {"listed": (True, long_ago), "price": (5.0, long_ago)}}
+    for number in range(3):
+        shop.click(f"stale-page-{number}", "axz", trusted=True)
+    log = shop.window(edits).log
+    assert log.items.ids == [*"abcxyz"] and log.items.offered.tolist() == [1, 0, 1, 0, 0, 1]
+    assert spelled(log) == ["ab", "bc", "ca", *["axz"] * 3] and log.items.column("price")[-1] == 5
+
+
 @pytest.mark.parametrize(("least", "logged"), [(100, 3), (6, 2), (5, 2), (2, 0)])
 def test_an_old_log_slides_out_only_as_far_as_enough_is_left(shop, monkeypatch, least, logged):
     monkeypatch.setattr(window, "MIN_EVENTS", least)
@@ -194,3 +205,5 @@ def test_a_grown_model_ranks_as_before_though_its_categories_are_numbered_anew()
         for each in (model, larger)
     )
     assert np.array_equal(after.top, before.top)
+    fewer = grown(model, TrainingItems(ItemTable(ids[1:], {})), settings.model)
+    assert np.array_equal(fewer.id_embeddings, embeddings[1:])

@@ -3,11 +3,11 @@
 import asyncio
 from pathlib import Path
 
-from ...data.edits import Edits
-from ...home.edits import EditFiles, open_edit_files
-from ...home.registry import Home
-from ...model.ranking.pipeline import Pipeline
-from ..stores.protocol import EditLog
+from ..data.edits import Edits
+from ..home.edits import EditFiles, open_edit_files
+from ..home.registry import Home
+from ..model.ranking.pipeline import Pipeline
+from .stores.protocol import EditLog
 
 BATCHES_AT_ONCE = 8  # in one round trip
 # Requests run between slices of this many items. Those of a file are mostly known, and cost far less.

@@ -76,7 +76,9 @@ def peak(process: psutil.Process) -> str:
 def measure(pasbr: str, items: Path, home: Path, redis: str | None) -> dict[str, str]:
     def run(*arguments: object) -> None:
         command = [pasbr, *map(str, arguments), "--home", home]
-        subprocess.run(command, env=os.environ | {"PASBR_ADMIN_KEY": ADMIN_KEY}, check=True, capture_output=True)
+        subprocess.run(
+            command, env=os.environ | {"PASBR_ADMIN_KEY": ADMIN_KEY}, check=True, capture_output=True
+        )
 
     run("demo", "--train-only", "--device", "cpu")
     serve = [pasbr, "serve", "--home", home, "--device", "cpu", "--workers", WORKERS]

@@ -65,7 +65,10 @@ def _groups(layers: np.ndarray) -> list[tuple[int, NDArray[np.intp]]]:
     if (layers == layers[0]).all():
         return [(layers.item(0), np.arange(len(layers)))]
     order = layers.argsort(kind="stable")
-    return [(layers.item(some[0]), some) for some in np.split(order, np.flatnonzero(run_starts(layers[order]))[1:])]
+    return [
+        (layers.item(some[0]), some)
+        for some in np.split(order, np.flatnonzero(run_starts(layers[order]))[1:])
+    ]
 
 
 class Winners(NamedTuple):

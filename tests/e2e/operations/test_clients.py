@@ -13,8 +13,8 @@ from http.client import HTTPResponse
 
 import pytest
 
-from pasbr.service.api.messages import MAX_ADMIN_BODY, MAX_SHOPPER_BODY
 from pasbr.service.api.connections import MAX_HEAD
+from pasbr.service.api.messages import MAX_ADMIN_BODY, MAX_SHOPPER_BODY
 from pasbr.service.batching import MAX_WAITING
 from pasbr.service.worker import MAX_BATCH
 from support.faults import frozen, post_click, stored

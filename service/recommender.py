@@ -17,7 +17,7 @@ from ..model.ranking.pipeline import Pipeline
 from ..model.ranking.request import RankingRequest
 from ..model.ranking.rules import seen_items
 from ..model.ranking.session_input import as_shown
-from .catalogue.following import EditFollower
+from .following import EditFollower
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Any, TextIO
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -22,8 +23,9 @@ FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def _validated(table: ItemTable, field: str, values: Sequence[Any]) -> list[Any]:
     """Check a column as the service will. That comes before any edit is sent, so a bad entry changes nothing."""
     cell: Any = Name if field == ID else TYPES[FIELDS[field].kind] | None
+    column: Any = GenericAlias(list, cell)
     try:
-        return TypeAdapter(list[cell], config=ConfigDict(allow_inf_nan=False)).validate_python(values)
+        return TypeAdapter(column, config=ConfigDict(allow_inf_nan=False)).validate_python(values)
     except ValidationError as error:
         problem = error.errors()[0]
         item_id = table.ids[int(problem["loc"][0])]

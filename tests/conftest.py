@@ -34,8 +34,8 @@ def demo_home(tmp_path_factory):
 
 @pytest.fixture
 def home(demo_home, tmp_path):
-    """A copy of the demo home, to change."""
-    return shutil.copytree(demo_home, tmp_path / "home")
+    """A copy of the demo home, to change. It has never been served, so it is a shop of its own."""
+    return shutil.copytree(demo_home, tmp_path / "home", ignore=shutil.ignore_patterns("served-from.json"))
 
 
 @pytest.fixture(scope="session")

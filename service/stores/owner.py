@@ -1,7 +1,6 @@
 """How a store knows the home that it belongs to."""
 
 import hashlib
-from pathlib import Path
 from typing import NamedTuple
 
 from ...home.served_from import read_served_from
@@ -32,12 +31,11 @@ class ForeignStoreError(StoreUnavailableError):
 
 
 def owner_for(settings: ServiceSettings) -> Owner:
-    """Replicas have the same bucket or the same folder, and no copy of the home has."""
-    url = (settings.storage or "").rstrip("/")
-    if url.startswith("s3://"):
-        location = hashlib.sha256(url.encode()).hexdigest()[:16]
+    """Replicas have the same storage URL or the same folder, and no copy of the home has."""
+    if settings.storage:
+        # By its URL alone, since a replica must be able to start while the storage is down.
+        location = hashlib.sha256(settings.storage.rstrip("/").encode()).hexdigest()[:16]
     else:
         # The inode is the same under any mount point and after a rename.
-        folder = Path(url.removeprefix("file://")) if url else settings.home
-        location = str((folder / "models").stat().st_ino)
+        location = str((settings.home / "models").stat().st_ino)
     return Owner(read_served_from(settings.home).shop, location)

@@ -22,9 +22,9 @@ def refusal(*arguments, **settings):
 
 
 def test_no_other_home_takes_a_shops_clicks_and_a_backup_is_still_restored(
-    home, demo_home, own_redis, tmp_path, item_ids
+    home, own_redis, tmp_path, item_ids
 ):
-    backup, second_shop = tmp_path / "backup", shutil.copytree(demo_home, tmp_path / "second")
+    backup, second_shop = tmp_path / "backup", shutil.copytree(home, tmp_path / "second")
     redis, item = own_redis.url, item_ids[0]
     with Service(home, redis=redis, archive_seconds=3600) as service:
         service.click("erased", item)

@@ -39,7 +39,7 @@ def test_a_malformed_url_is_refused(url):
     assert SECRET not in "".join(traceback.format_exception(caught.value))
 
 
-def test_a_redis_that_would_not_work_stops_the_start(demo_home, tmp_path):
+def test_a_redis_that_would_not_work_stops_the_start(home, tmp_path):
     with RedisServer(tmp_path) as server:
         address = f"127.0.0.1:{server.port}"
         assert "not a cluster" in mistake(f"redis+cluster://{address}")
@@ -49,7 +49,7 @@ def test_a_redis_that_would_not_work_stops_the_start(demo_home, tmp_path):
         server.client.config_set("requirepass", "another")
         assert "password" in mistake(f"redis://{address}")
         url = f"redis://:{SECRET}@{address}"
-        result = pasbr("serve", home=demo_home, port=free_port(), admin_key="key", redis=url, check=False)
+        result = pasbr("serve", home=home, port=free_port(), admin_key="key", redis=url, check=False)
         assert result.returncode == 1 and "password" in result.stderr and SECRET not in result.stderr
 
 

@@ -110,6 +110,6 @@ def test_mistakes_at_start_up_are_named(home, tmp_path):
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="There is a GPU.")
 @pytest.mark.parametrize("engine", ["onnx", "torch"])
-def test_a_missing_gpu_is_an_error(demo_home, engine):
-    result = pasbr("serve", "--device", "cuda", "--engine", engine, home=demo_home, check=False)
+def test_a_missing_gpu_is_an_error(home, engine):
+    result = pasbr("serve", "--device", "cuda", "--engine", engine, home=home, check=False)
     assert result.returncode == 1 and "--device cuda" in result.stderr

@@ -15,7 +15,7 @@ from pasbr.home.remote import lease
 from pasbr.home.remote.lease import read_index
 from pasbr.model.bundle import ID_EMBEDDINGS_FILE
 from pasbr.service.loading import servable_version
-from pasbr.training.releasing import training_lock
+from pasbr.training.lock import training_lock
 from support.versions import copy_version
 
 

@@ -1,15 +1,34 @@
 """`pasbr inspect`."""
 
-from .options import AsJson, Columns, ItemsFile, Logs, parse_pairs, print_json, reporter, stdout
+from typing import Annotated
+
+import typer
+
+from ..common.errors import PasbrError
+from .options import AsJson, Columns, ItemsFile, parse_pairs, print_json, reporter, stdout
 
 
-def inspect(logs: Logs, items: ItemsFile = None, columns: Columns = None, as_json: AsJson = False) -> None:
-    """Say how click logs are understood: columns, counts and dropped rows."""
-    from ..data.readers import read_log
+def inspect(
+    logs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[LOG...]", help="Click log files, or folders of them, here or on s3://."),
+    ] = None,
+    items: ItemsFile = None,
+    columns: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say how click logs, an items file or both are understood: columns, counts and dropped rows."""
+    from ..data.readers import parse_items, read_log
     from .output.summary import print_summary
 
-    log = read_log(logs, items=items, columns=parse_pairs(columns, "--column"), reporter=reporter)
-    if as_json:
-        print_json(log.summary)
+    options = parse_pairs(columns, "--column")
+    if logs:
+        summary = read_log(logs, items=items, columns=options, reporter=reporter).summary
+    elif items:
+        summary = parse_items(items, columns=options).document
     else:
-        print_summary(log.summary, stdout)
+        raise PasbrError("Name a log, an items file with --items, or both.")
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary, stdout)

@@ -16,6 +16,9 @@ class Options(TypedDict, total=False):
     k: int
     exclude_seen: Literal["auto", "all", "none"]
     category: Names | None
+    exclude_category: Names | None
+    brand: Names | None
+    exclude_brand: Names | None
     exclude: ItemId | Sequence[ItemId] | None
     tag: Names | None
     exclude_tag: Names | None
@@ -58,3 +61,6 @@ class ItemEdit(TypedDict, total=False):
     available: bool | None
     group: str | None
     tags: Names | None
+    brand: str | None
+    description: str | None
+    regular_price: Money | None

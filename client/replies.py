@@ -23,6 +23,8 @@ class RecommendedItem(BaseModel, extra="allow"):
     title: str | None = None
     image: str | None = None
     url: str | None = None
+    brand: str | None = None
+    regular_price: float | None = None
     because: list[Reason] = []
 
 
@@ -104,6 +106,9 @@ class Item(BaseModel, extra="allow"):
     available: bool
     group: str | None
     tags: list[str]
+    brand: str | None = None
+    description: str | None = None
+    regular_price: float | None = None
 
 
 class Items(BaseModel):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..common.arrays import resized
 from ..common.cache import BoundedCache
 from .edits import ID, Edits
-from .filters import Eligible, Filter, NameIndex, TagIndex, eligible_bytes
+from .filters import Eligible, Filter, NameIndex, PathIndex, TagIndex, eligible_bytes
 from .items import DEFAULTS, FIELDS, LISTED, ItemTable, with_default
 from .merging import ROWS_AT_ONCE, MergedEdits
 
@@ -40,7 +40,8 @@ class Catalogue:
         self._merged, self._file_time = MergedEdits(), items.file_time
         self.known, self.listed, self.offered = (np.zeros(0, bool) for _ in range(3))
         self.prices = np.zeros(0)  # NaN where there is none
-        self.categories, self.groups, self.tags = NameIndex(), NameIndex(), TagIndex()
+        self.categories, self.brands = PathIndex(), NameIndex()
+        self.groups, self.tags = NameIndex(), TagIndex()
         for layer in (items, *edits):
             for part in _parts(len(layer)):
                 self._merged.merge(layer, part)
@@ -114,7 +115,13 @@ class Catalogue:
     def _passing(self, conditions: Filter) -> NDArray[np.bool_]:
         mask = self.offered.copy()
         if conditions.categories:
-            mask &= self.categories.having_any(conditions.categories)
+            mask &= self.categories.within_any(conditions.categories)
+        if conditions.excluded_categories:
+            mask &= ~self.categories.within_any(conditions.excluded_categories)
+        if conditions.brands:
+            mask &= self.brands.having_any(conditions.brands)
+        if conditions.excluded_brands:
+            mask &= ~self.brands.having_any(conditions.excluded_brands)
         # An unknown price is NaN, which fails both.
         if conditions.min_price is not None:
             mask &= self.prices >= conditions.min_price
@@ -151,7 +158,7 @@ class Catalogue:
             self.known, self.listed, self.offered, self.prices = (
                 resized(each, [capacity]) for each in (self.known, self.listed, self.offered, self.prices)
             )
-            for index in (self.categories, self.groups, self.tags):
+            for index in (self.categories, self.brands, self.groups, self.tags):
                 index.reserve(capacity)
         for rows in (changed[part] for part in _parts(len(changed))):
             self.known[rows] = self._merged.times(LISTED, rows) > 0
@@ -159,6 +166,7 @@ class Catalogue:
             self.offered[rows] = self.listed[rows] & self.values("available", rows)
             self.prices[rows] = np.array(self.values("price", rows), np.float64)
             self.categories.set(rows, self.values("category", rows))
+            self.brands.set(rows, self.values("brand", rows))
             self.groups.set(rows, self.values("group", rows))
             self.tags.set(rows, list(map(tuple, self.values("tags", rows))))
 

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ..common.errors import PasbrError
 from .edits import ID
-from .items import FIELDS, TYPES, ItemTable, Name
+from .items import FIELDS, TYPES, ItemTable, Name, title_from
 
 Record = dict[str, Any]
 
@@ -56,6 +56,9 @@ class Feed:
             in_file = set(table.ids)
             edits += [{ID: item_id, "available": False} for item_id in on_sale if item_id not in in_file]
         pairs = [(current[edit[ID]], edit) for edit in edits if edit[ID] in current]
+        for item, edit in pairs if table.has_stand_in_titles else ():
+            if item["title"] not in (None, title_from(item["description"])):
+                edit.pop("title", None)
         return cls(
             edits,
             added=len(edits) - len(pairs),

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.arrays import resized
+from .items import category_path
 
 # Up to this many comparisons of the whole column are faster than one look-up for each row.
 FEW_NAMES = 8
@@ -25,9 +26,12 @@ class Filter(NamedTuple):
     excluded_tags: frozenset[str] = frozenset()
     min_price: float | None = None
     max_price: float | None = None
+    excluded_categories: frozenset[str] = frozenset()
+    brands: frozenset[str] = frozenset()
+    excluded_brands: frozenset[str] = frozenset()
 
     def size_in_bytes(self) -> int:
-        lists = self.categories, self.tags, self.excluded_tags
+        lists = (names for names in self if isinstance(names, frozenset))
         return sum(sys.getsizeof(names) + sum(map(sys.getsizeof, names)) for names in lists)
 
 
@@ -104,6 +108,25 @@ class NameIndex(_DictionaryColumn):
         for code in wanted:
             mask |= column == code
         return mask
+
+
+class PathIndex(NameIndex):
+    """Its names are paths, and each is also listed under every level above it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._below: defaultdict[tuple[str, ...], array[int]] = defaultdict(lambda: array("q"))
+
+    def _add(self, value: str) -> None:
+        path = category_path(value) or (value,)
+        for depth in range(1, len(path) + 1):
+            self._below[path[:depth]].append(len(self._codes))
+        super()._add(value)
+
+    def within_any(self, names: Iterable[str]) -> NDArray[np.bool_]:
+        """A mask of the rows at or below one of these paths. `having_any` takes the exact names alone."""
+        paths = {category_path(name) or (name,) for name in names}
+        return self.having_codes({code for path in paths for code in self._below.get(path, ())})
 
 
 class TagIndex(_DictionaryColumn):

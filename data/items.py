@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from .markup import plain_text
+
 MAX_ITEMS = 10_000_000
-MAX_NAME_LENGTH = 256  # characters in an item id, category, group or tag
+MAX_NAME_LENGTH = 256  # characters in an item id, category, brand, group or tag
 MAX_TEXT_LENGTH = 2048  # characters in a title, image or url
+MAX_DESCRIPTION_LENGTH = 5000  # characters of plain text that are kept, as in Google Merchant Center
 MAX_TAGS = 64
 MAX_PRICE = 1e12
+_SHORT_TITLE = 200
 
 
 def integer_as_text(value: Any) -> Any:
@@ -35,15 +39,39 @@ def _checked_tag(tag: str) -> str:
     return tag
 
 
+def as_description(text: str) -> str:
+    return plain_text(text, MAX_DESCRIPTION_LENGTH)
+
+
+def title_from(description: str | None) -> str | None:
+    """The title of an item that has only a description: its start, up to a word's end."""
+    if description and len(description) > _SHORT_TITLE:
+        return description[:_SHORT_TITLE].rsplit(" ", 1)[0] + "…"
+    return description
+
+
+def category_path(name: str | None) -> tuple[str, ...]:
+    """The levels of `Apparel > Tops > Tees`, from the top."""
+    return tuple(filter(None, map(str.strip, (name or "").split(">"))))
+
+
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH), BeforeValidator(integer_as_text)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+Prose = Annotated[str, AfterValidator(as_description)]
 Price = Annotated[float, Field(ge=0, le=MAX_PRICE), BeforeValidator(not_boolean)]
 Tag = Annotated[Name, AfterValidator(_checked_tag)]
 # Lists stop at their first bad entry: a reply names one problem, and describing each takes far more than the body.
 Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS, fail_fast=True), BeforeValidator(as_list)]
 
-Kind = Literal["name", "text", "price", "flag", "tags"]
-TYPES: dict[Kind, Any] = {"name": Name, "text": Text, "price": Price, "flag": bool, "tags": Tags}
+Kind = Literal["name", "text", "prose", "price", "flag", "tags"]
+TYPES: dict[Kind, Any] = {
+    "name": Name,
+    "text": Text,
+    "prose": Prose,
+    "price": Price,
+    "flag": bool,
+    "tags": Tags,
+}
 
 
 @dataclass(frozen=True)
@@ -76,6 +104,7 @@ FIELDS = {
             "producttype",
         ),
         in_replies=True,
+        description="May be a path, such as `Apparel > Tops > Tees`.",
     ),
     "title": ItemField(
         "text",
@@ -93,6 +122,20 @@ FIELDS = {
         description="Variants of one product share a group.",
     ),
     "tags": ItemField("tags", ("tag",), default=()),
+    "brand": ItemField(
+        "name", ("itembrand productbrand brandname", "brands", "manufacturer", "vendor"), in_replies=True
+    ),
+    "description": ItemField(
+        "prose",
+        ("productdescription itemdescription", "longdescription bodyhtml", "shortdescription"),
+        description=f"HTML is reduced to plain text, and that is cut at {MAX_DESCRIPTION_LENGTH:,} characters.",
+    ),
+    "regular_price": ItemField(
+        "price",
+        ("compareatprice originalprice oldprice wasprice",),
+        in_replies=True,
+        description="During a sale, what the price was.",
+    ),
 }
 # Stored like a field, but set by us: an item that is not listed is learned from, and is not in the shop.
 LISTED = "listed"
@@ -119,6 +162,8 @@ class ItemTable:
     file_time: float | None = None
     # When each value was written, for a table that has taken in live edits.
     times: dict[str, NDArray[np.float64]] | None = None
+    # The file has no titles, and its descriptions stand in for them. They replace no title from elsewhere.
+    has_stand_in_titles: bool = False
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -109,10 +109,11 @@ class Storefront:
         }
 
     async def search(self, words: str, categories: Sequence[str], offset: int, limit: int) -> dict[str, Any]:
-        """The items whose id, title and category hold all the words between them, the most popular first."""
-        rows = await matching(
-            self._catalogue, self._rows(categories), words.split(), (ID, "title", "category")
-        )
+        """The items whose id, title, category and brand hold all the words between them, by popularity."""
+        rows = self._rows()
+        if categories:
+            rows = rows[self._catalogue.categories.within_any(categories)[rows]]
+        rows = await matching(self._catalogue, rows, words.split(), (ID, "title", "category", "brand"))
         popularity = self.recommender.pipeline.component(Popularity).column
         page = rows[np.argsort(-popularity[rows], kind="stable")][offset : offset + limit]
         return {"total": len(rows), "items": self._catalogue.records(page)}

@@ -9,10 +9,12 @@ from rich.text import Text
 
 from ...data.readers.table import DESCRIPTIONS, Reason
 
+_SHOWN_LENGTH = 70
 _SESSIONS_BY = {"user": "user, cut after 30 idle minutes"}
 
 
 def print_summary(summary: Mapping[str, Any], console: Console) -> None:
+    """Of a log, or of an items file alone, which has only `catalogue` and `notes`."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -24,6 +26,33 @@ def print_summary(summary: Mapping[str, Any], console: Console) -> None:
 
 
 def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if "files" in summary:
+        yield from _log_lines(summary)
+    if catalogue := summary.get("catalogue"):
+        yield from _catalogue_lines(catalogue)
+    for note in summary["notes"]:
+        yield "Note", note
+
+
+def _catalogue_lines(catalogue: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "Catalogue", f"{catalogue['file']}: {catalogue['items']:,} items; {_mapping(catalogue['columns'])}"
+    if unused := catalogue.get("unused_columns"):
+        yield "Not used", ", ".join(unused)
+    for item in catalogue.get("sample", ()):
+        fields = {name: _shown(value) for name, value in item.items() if name != "item_id"}
+        yield "Item", f"{item['item_id']}: {_mapping(fields)}" if fields else item["item_id"]
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    text = value if isinstance(value, str) else " | ".join(value)
+    return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "..."
+
+
+def _log_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     names, more = ", ".join(file["file"] for file in summary["files"][:3]), summary["file_count"] - 3
     names += f" and {more:,} more" if more > 0 else ""
     line = summary["files"][0]["header_line"]
@@ -41,19 +70,12 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Items", f"{summary['items']:,}; {shares}"
     span = summary["time_span"]
     yield "Time", f"{span['first']} to {span['last']}" if span else "none; rows are taken as in time order"
-    if catalogue := summary.get("catalogue"):
-        yield (
-            "Catalogue",
-            f"{catalogue['file']}: {catalogue['items']:,} items; {_mapping(catalogue['columns'])}",
-        )
     for key, count in summary["dropped"].items():
         positions = _positions(summary["examples"][key], with_file=summary["file_count"] > 1)
         more = ", ..." if count > len(summary["examples"][key]) else ""
         yield "Dropped", f"{count:,}: {DESCRIPTIONS[Reason[key.upper()]]} ({positions}{more})"
     if summary["single_click_sessions"] == summary["sessions"]:
         yield "Note", "Every session has only one click, so there is no next click to learn from."
-    for note in summary["notes"]:
-        yield "Note", note
 
 
 def _mapping(columns: Mapping[str, str]) -> str:

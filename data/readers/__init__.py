@@ -5,7 +5,7 @@ columns are given roles (`names`, `columns`). A log's tables are then loaded int
 (`events`) and grouped (`sessions`). `logs` runs these steps, and `items` reads an items file.
 """
 
-from .items import read_items
+from .items import parse_items, read_items
 from .logs import read_log
 
-__all__ = ["read_items", "read_log"]
+__all__ = ["parse_items", "read_items", "read_log"]

@@ -6,7 +6,15 @@ from typing import Literal
 
 from ...common.errors import PasbrError
 from ..items import FIELDS
-from .names import DATES, LOG_ALIASES, PER_USER_SESSIONS, ColumnOptions, name_variants, normalise
+from .names import (
+    DATES,
+    EXTRA_FIELDS,
+    LOG_ALIASES,
+    PER_USER_SESSIONS,
+    ColumnOptions,
+    name_variants,
+    normalise,
+)
 from .table import Table
 from .values import NULL_USER_IDS, refuse_rounded_ids
 
@@ -14,7 +22,6 @@ from .values import NULL_USER_IDS, refuse_rounded_ids
 Roles = dict[str, tuple[int, ...]]
 
 _ID_ROLES = ("session", "user", "basket", "item")
-_TITLE_LENGTH = 200
 
 SessionsBy = Literal["session", "basket", "user"]
 
@@ -28,17 +35,21 @@ def find_roles(table: Table, options: ColumnOptions) -> Roles:
     roles = {role: _given(table, role, options) for role in options.aliases if role in options.given}
     taken = {column for columns in roles.values() for column in columns}
     free = {column: name_variants(name) for column, name in enumerate(table.names) if column not in taken}
-    prose = {column for column in free if _is_prose(table, column)}
     for role, ranks in options.aliases.items():
         if role in roles:
             continue
-        usable = [column for column in free if column not in prose or normalise(role) in free[column]]
-        candidates = (found for rank in ranks if (found := [n for n in usable if free[n] & rank]))
+        candidates = (found for rank in ranks if (found := [n for n in free if free[n] & rank]))
         best = next(candidates, [])
         if len(best) > 1:
             hints = " or ".join(options.option(role, _name_or_number(table, column)) for column in best)
-            raise columns_error(table, f"has {len(best)} columns that could be the {role}. Add {hints}")
+            problem = f"has {len(best)} columns that could be the {role}. Add {hints}"
+            if role not in EXTRA_FIELDS:
+                raise columns_error(table, problem)
+            table.notes.append(f"{table.path.name} {problem}.")
+            best = []
         roles[role] = tuple(best)
+    if roles["regular_price"] == roles["price"]:  # the only price there is, is what the shopper pays
+        roles["regular_price"] = ()
     if not roles["item"]:
         raise missing_role(table, "item", options)
     roles = {role: roles[role] for role in options.aliases if roles[role]}
@@ -60,6 +71,11 @@ def find_dimensions(table: Table, options: ColumnOptions) -> list[int]:
 
 def role_names(table: Table, roles: Roles) -> dict[str, str]:
     return {role: "+".join(table.names[column] for column in columns) for role, columns in roles.items()}
+
+
+def unused_columns(table: Table, roles: Roles) -> list[str]:
+    used = {column for columns in roles.values() for column in columns}
+    return [name for column, name in enumerate(table.names) if name and column not in used]
 
 
 def named_column(table: Table, name: str) -> int | None:
@@ -113,10 +129,8 @@ def _given(table: Table, role: str, options: ColumnOptions) -> tuple[int, ...]:
     return tuple(columns[0] for columns in matches)
 
 
-def _is_prose(table: Table, column: int) -> bool:
-    """Whether the column is a long description, which matches a role by its own name but not by an alias."""
-    is_description = "description" in name_variants(table.names[column])
-    return is_description and any(len(cell) > _TITLE_LENGTH for cell in table.sample[column])
+def has_stand_in_titles(roles: Roles) -> bool:
+    return "title" in roles and roles["title"] == roles.get("description")
 
 
 def _name_or_number(table: Table, column: int) -> str:

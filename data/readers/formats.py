@@ -17,7 +17,7 @@ from .sources import Source, TextStream, whole_lines
 from .table import MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Table
 from .workspace import Workspace
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS, _SAMPLE_LENGTH = 2_000, 500
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _EXACT_DIGITS = 15  # of a number in a spreadsheet
@@ -37,7 +37,8 @@ def open_table(
     else:
         table = _open_text(TextStream(source, options), options, workspace, short_rows_ok)
     filled = f"FROM ({table.query}) WHERE NOT {table.is_empty_row}"
-    rows = workspace.db.execute(f"SELECT {', '.join(table.cells)} {filled} LIMIT {_SAMPLE_ROWS}").fetchall()
+    starts = ", ".join(f"left({cell}, {_SAMPLE_LENGTH})" for cell in table.cells)
+    rows = workspace.db.execute(f"SELECT {starts} {filled} LIMIT {_SAMPLE_ROWS}").fetchall()
     table.sample = [[(row[column] or "").strip() for row in rows] for column in range(len(table.names))]
     return table
 

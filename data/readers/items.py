@@ -13,9 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import PasbrError
-from ..items import FIELDS, LISTED, MAX_ITEMS, MAX_NAME_LENGTH, MAX_TAGS, MAX_TEXT_LENGTH, ItemTable, Kind
+from ..items import (
+    FIELDS,
+    LISTED,
+    MAX_ITEMS,
+    MAX_NAME_LENGTH,
+    MAX_TAGS,
+    MAX_TEXT_LENGTH,
+    ItemTable,
+    Kind,
+    as_description,
+    title_from,
+)
 from ..log import Log, Sessions
-from .columns import Roles, find_roles, matching_columns, role_names
+from .columns import Roles, find_roles, has_stand_in_titles, matching_columns, role_names, unused_columns
 from .events import Events
 from .formats import open_table
 from .names import LOGGED_FIELDS, ColumnOptions, items_file_aliases, normalise
@@ -24,6 +35,8 @@ from .table import Reason, Table
 from .values import Locate, clean_ids, clean_labels, read_prices, refuse_rounded_ids
 from .workspace import Categorical, Workspace, chunks, literal, open_workspace, read_errors
 
+_SAMPLE_ITEMS = 5
+_PROSE_ROWS = 256  # fetched at once
 # An export puts an apostrophe before text that a spreadsheet would run as a formula.
 _FORMULA_GUARD = re.compile(r"'+[=+\-@\t]")
 _YES = """true t yes y x on instock available active preorder backorder onbackorder limitedavailability
@@ -94,6 +107,7 @@ def _tags(role: str, text: str | None) -> tuple[str, ...]:
 _PARSERS: dict[Kind, Callable[[str, str | None], Any]] = {
     "name": partial(_limited, MAX_NAME_LENGTH),
     "text": partial(_limited, MAX_TEXT_LENGTH),
+    "prose": lambda _, text: text,  # it was reduced as it was fetched
     "flag": _flag,
     "tags": _tags,
 }
@@ -108,11 +122,22 @@ class ParsedItems:
     notes: list[str]
     named: set[str]  # the roles whose column the user named for the log, and this file has
 
+    @property
+    def document(self) -> dict[str, Any]:
+        """The summary of this file without a log."""
+        return {"catalogue": self.summary, "notes": list(dict.fromkeys(self.notes))}
+
 
 def read_items(location: Location, *, columns: Mapping[str, str] | None = None) -> ItemTable:
     """Read an items file. The items are sorted by id, and have only the fields that the file has."""
+    return parse_items(location, columns=columns).items
+
+
+def parse_items(location: Location, *, columns: Mapping[str, str] | None = None) -> ParsedItems:
+    """`read_items`, with the summary of the read. An option may have the prefix `items.`, as beside a log."""
+    given = {key.removeprefix("items."): value for key, value in (columns or {}).items()}
     with local_copies([location]) as (path,), read_errors(path), open_workspace() as workspace:
-        return read_items_file(path, ColumnOptions(items_file_aliases(), columns or {}), workspace, {}).items
+        return read_items_file(path, ColumnOptions(items_file_aliases(), given), workspace, {})
 
 
 def read_items_file(
@@ -137,13 +162,35 @@ def read_items_file(
     indices = _last_rows(reader.read("item", cells["item"]), table, options, locate)
     fields: dict[str, list[Any]] = {}
     for field in FIELDS:
-        if field in cells:
+        if field in cells and not (field == "title" and has_stand_in_titles(roles)):
             values = reader.read(field, cells[field])
             fields[field] = [values[index] for index in indices.values()]
-    summary = {"file": path.name, "items": len(indices), "columns": role_names(table, roles)}
-    return ParsedItems(
-        ItemTable(list(indices), fields, tuple(fields), written), summary, table.notes, {*named}
+    if has_stand_in_titles(roles):
+        fields["title"] = list(map(title_from, fields["description"]))
+    items = ItemTable(
+        list(indices), fields, tuple(fields), written, has_stand_in_titles=has_stand_in_titles(roles)
     )
+    summary = {
+        "file": path.name,
+        "items": len(items),
+        "available": int(items.offered.sum()),
+        "columns": role_names(table, roles),
+        "unused_columns": unused_columns(table, roles),
+        "sample": sample_items(items),
+    }
+    return ParsedItems(items, summary, table.notes, {*named})
+
+
+def sample_items(items: ItemTable) -> list[dict[str, Any]]:
+    """A few items from all over the table, with the fields that they have."""
+    sample = []
+    for row in np.unique(np.linspace(0, len(items) - 1, _SAMPLE_ITEMS).astype(int)).tolist():
+        values = {field: items.fields[field][row] for field in FIELDS if field in items.fields}
+        values["description"] = title_from(values.get("description"))
+        sample.append(
+            {"item_id": items.ids[row]} | {name: v for name, v in values.items() if v not in (None, ())}
+        )
+    return sample
 
 
 def _last_rows(ids: list[str], table: Table, options: ColumnOptions, locate: Locate) -> dict[str, int]:
@@ -194,8 +241,16 @@ def _cells(table: Table, roles: Roles, workspace: Workspace) -> tuple[dict[str, 
         raise PasbrError(
             f"{locate(rows[0])} looks cut off. Export the file again or, if the line is whole, end it."
         )
-    found = workspace.fetch("SELECT rowid AS index, * FROM items WHERE is_item")
-    return {role: found[names[role]].tolist() for role in roles}, lambda index: locate(found["index"][index])
+    found = {}
+    for role, name in names.items():
+        query = f"SELECT {name} FROM items WHERE is_item"
+        if role in FIELDS and FIELDS[role].kind == "prose":
+            batches = iter(partial(workspace.db.execute(query).fetchmany, _PROSE_ROWS), [])
+            found[role] = [as_description(cell) for batch in batches for (cell,) in batch]
+        elif role != "title" or not has_stand_in_titles(roles):
+            found[role] = workspace.fetch(query)[name].tolist()
+    rows = workspace.fetch("SELECT rowid AS index FROM items WHERE is_item")["index"]
+    return found, lambda index: locate(rows[index])
 
 
 def logged_fields(
@@ -203,14 +258,20 @@ def logged_fields(
 ) -> dict[str, list[Any]]:
     """The latest known value of each field that the log has, for each of `items.values`."""
     fields: dict[str, list[Any]] = {}
+    latest: dict[str, NDArray[np.int64]] = {}
     for field in filter(events.has, LOGGED_FIELDS):
         cells = events.categorical(field)
         values = _values(events, field, cells)
         usable = np.array([value is not None for value in values])[cells.codes] & events.rejected.kept
-        rows = _latest_rows(items, usable, times)
+        # A sale is over once a later price comes without a regular one.
+        is_paired = field == "regular_price" and "price" in latest
+        rows = latest[field] = latest["price"] if is_paired else _latest_rows(items, usable, times)
         fields[field] = [
             values[code] if row >= 0 else None for row, code in zip(rows, cells.codes[rows], strict=True)
         ]
+    if any(has_stand_in_titles(file.roles.columns) for file in events.staging.files):
+        pairs = zip(fields.get("title") or [None] * len(items.values), fields["description"], strict=True)
+        fields["title"] = [title or title_from(description) for title, description in pairs]
     return fields
 
 
@@ -225,10 +286,13 @@ def _values(events: Events, field: str, cells: Categorical) -> list[Any]:
             events.locator(cells),
             events.rejected.notes,
         )
-    if kind == "name":
+    if kind == "prose":
+        return clean_labels(list(map(as_description, cells.values)))
+    if field == "category":
         events.check_lengths(cells, f"item {field}", MAX_NAME_LENGTH)
     # A long text in a log is cut, since it is not worth refusing the log for.
-    return clean_labels([value[:MAX_TEXT_LENGTH] for value in cells.values])
+    limit = MAX_NAME_LENGTH if kind == "name" else MAX_TEXT_LENGTH
+    return clean_labels([value[:limit] for value in cells.values])
 
 
 def _latest_rows(
@@ -259,9 +323,17 @@ def merge_items(log: Log, items_file: ItemTable) -> Log:
     }
     for table, rows in ((log.items, clicked_rows), (items_file, listed_rows)):
         for field, values in table.fields.items():
+            is_stand_in = field == "title" and table.has_stand_in_titles
             for row, value in zip(rows, values, strict=True):
-                if value is not None:
+                if value is not None and not (is_stand_in and fields[field][row]):
                     fields[field][row] = value
+    if "price" in items_file.fields and "regular_price" in log.items.fields:
+        # The log's regular price belongs with the log's price.
+        for row, price, regular in zip(
+            listed_rows, items_file.fields["price"], items_file.column("regular_price"), strict=True
+        ):
+            if price is not None:
+                fields["regular_price"][row] = regular
     fields[LISTED] = np.isin(np.arange(len(ids)), listed_rows).tolist()
     return replace(
         log,

@@ -42,7 +42,9 @@ def _field_aliases(field: str) -> Aliases:
 
 _PRICE, _CATEGORY = _field_aliases("price"), _field_aliases("category")
 # The item fields that a log can carry.
-LOGGED_FIELDS = ("price", "category", "title")
+LOGGED_FIELDS = ("price", "category", "title", "brand", "description", "regular_price")
+# A file reads without these, so doubt about one of them is a note and no error.
+EXTRA_FIELDS = ("brand", "description", "regular_price")
 # Session numbers that start afresh for each visitor.
 PER_USER_SESSIONS = frozenset({"gasessionid", "gasessionnumber", "sessionnumber", "visitnumber"})
 DATES = frozenset({"date", "eventdate", "invoicedate", "orderdate", "transactiondate", "purchasedate", "day"})
@@ -77,6 +79,10 @@ LOG_ALIASES: dict[str, Aliases] = {
     "quantity": _aliases("quantity qty itemquantity productquantity lineitemquantity"),
     # In a log, a bare `title` or `name` is as likely to be a page's or an order's.
     "title": tuple(rank - {"title", "name"} for rank in _field_aliases("title")),
+    # There, a vendor or a manufacturer may be the browser's.
+    "brand": _field_aliases("brand")[:2],
+    "description": _field_aliases("description"),
+    "regular_price": _field_aliases("regular_price"),
 }
 
 

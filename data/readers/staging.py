@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
-from .columns import LogRoles
+from .columns import LogRoles, has_stand_in_titles
 from .names import LOGGED_FIELDS, normalise
 from .table import Reason, Table
 from .times import TimeSql, time_sql, time_text
@@ -100,6 +100,8 @@ def _select(table: Table, roles: LogRoles, stable_hashes: bool) -> tuple[list[st
         columns.append("position")
     selected = {column: f'"{column}"' for column in columns}
     selected |= {role: cell[role] for role in TEXT_ROLES if role in cell}
+    if has_stand_in_titles(roles.columns):
+        del selected["title"]
     selected |= {f"dimension{n}": f"c{column}" for n, column in enumerate(roles.dimensions)}
 
     for n, column in enumerate(roles.other_users if stable_hashes else ()):

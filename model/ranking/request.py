@@ -15,6 +15,7 @@ from .strategies import STRATEGIES
 MAX_K = 500
 MAX_LIST_LENGTH = 1_000
 MAX_SEGMENTS = 8
+_NO_NAMES = frozenset[str]()
 
 if TYPE_CHECKING:
     StrategyName = str
@@ -28,6 +29,11 @@ def _checked_segment(segment: str) -> str:
     if not name or not value:
         raise ValueError("should be NAME:VALUE, such as month:12")
     return segment
+
+
+def _set_of(names: list[str]) -> frozenset[str]:
+    """Most lists are empty and share one set, since each takes 216 bytes."""
+    return frozenset(names) if names else _NO_NAMES
 
 
 Names = Annotated[list[Name], Field(max_length=MAX_LIST_LENGTH, fail_fast=True), BeforeValidator(as_list)]
@@ -48,7 +54,10 @@ class Options(Strict):
         description="`auto` leaves out the last item clicked and those in the cart or bought, `all` every item "
         "of the session; both with their groups.",
     )
-    category: Names = Field(default=[], description="Only items in any of these categories.")
+    category: Names = Field(default=[], description="Only items in or below any of these categories.")
+    exclude_category: Names = Field(default=[], description="No item in or below any of these categories.")
+    brand: Names = Field(default=[], description="Only items of any of these brands.")
+    exclude_brand: Names = Field(default=[], description="No item of any of these brands.")
     exclude: Names = Field(default=[], description="None of these items.")
     tag: Tags = Field(default=[], description="Only items with all of these tags.")
     exclude_tag: Tags = Field(default=[], description="No item with any of these tags.")
@@ -79,8 +88,16 @@ class Options(Strict):
 
     @cached_property
     def filter(self) -> Filter:
-        lists = frozenset(self.category), frozenset(self.tag), frozenset(self.exclude_tag)
-        return Filter(*lists, self.min_price, self.max_price)
+        return Filter(
+            _set_of(self.category),
+            _set_of(self.tag),
+            _set_of(self.exclude_tag),
+            self.min_price,
+            self.max_price,
+            _set_of(self.exclude_category),
+            _set_of(self.brand),
+            _set_of(self.exclude_brand),
+        )
 
 
 @dataclass(slots=True)

@@ -39,7 +39,14 @@ class _ItemKey(Reply):
     item_id: str = Field(examples=["A13"])
 
 
-_TYPES: dict[Kind, Any] = {"name": str, "text": str, "price": float, "flag": bool, "tags": list[str]}
+_TYPES: dict[Kind, Any] = {
+    "name": str,
+    "text": str,
+    "prose": str,
+    "price": float,
+    "flag": bool,
+    "tags": list[str],
+}
 _EXAMPLES: dict[Kind, list[Any]] = {"name": ["skirts"], "price": [52.0]}
 
 

@@ -73,13 +73,19 @@
       minimumFractionDigits: 2,
       ...(settings.currency && { style: "currency", currency: settings.currency }),
     };
+    const amount = (price) => price.toLocaleString(undefined, money);
+    const isReduced = item.price !== null && item.regular_price > item.price;
     const made = element(
       href ? "a" : "button",
       { className: "pasbr-item", ...(href ? { href } : { type: "button" }) },
       image && element("img", { src: image, alt: "", loading: "lazy" }),
+      item.brand && element("span", { className: "pasbr-brand" }, item.brand),
+      item.brand && " ",
       element("span", { className: "pasbr-title" }, item.title || item.item_id),
       " ",
-      item.price !== null && element("span", { className: "pasbr-price" }, item.price.toLocaleString(undefined, money)),
+      isReduced && element("s", { className: "pasbr-regular-price" }, amount(item.regular_price)),
+      isReduced && " ",
+      item.price !== null && element("span", { className: "pasbr-price" }, amount(item.price)),
     );
     made.dataset.item = item.item_id;
     // The product's own page sends the click, and credits it to this reply, so that it counts once.

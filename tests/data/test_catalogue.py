@@ -20,9 +20,20 @@ TABLE = ItemTable(
     FILE_TIME,
 )
 NAMES = ["x", "y", "z"]
+# Each category, with the filters that it passes.
+PATHS = {
+    "x": {"x"},
+    "y": {"y"},
+    "xy": {"xy"},
+    ">": {">"},
+    "x > y": {"x", "x > y", "x>y"},
+    "x>y": {"x", "x > y", "x>y"},
+    "x > y > z": {"x", "x > y", "x>y", "x > y > z"},
+}
 VALUES = {
     "price": st.sampled_from([None, 0.0, 2.0, 9.5]),
-    "category": st.sampled_from([None, *NAMES]),
+    "category": st.sampled_from([None, *PATHS]),
+    "brand": st.sampled_from([None, *NAMES]),
     "title": st.sampled_from([None, "", "a,\n]"]),
     "available": st.sampled_from([None, True, False]),
     "group": st.sampled_from([None, *NAMES]),
@@ -34,7 +45,8 @@ some_names, a_bound = (
     st.frozensets(st.sampled_from([*NAMES, "no such"]), max_size=2),
     st.sampled_from([None, 2]),
 )
-a_filter = st.builds(Filter, some_names, some_names, some_names, a_bound, a_bound)
+paths = st.frozensets(st.sampled_from([*PATHS, "z"]), max_size=2)
+a_filter = st.builds(Filter, paths, some_names, some_names, a_bound, a_bound, paths, some_names, some_names)
 
 
 @st.composite
@@ -74,11 +86,14 @@ class PlainCatalogue:
 
 
 def passes(item, conditions):
-    price, tags = item["price"], set(item["tags"])
+    price, tags, above = item["price"], set(item["tags"]), PATHS.get(item["category"], set())
     return (
         item["listed"]
         and item["available"]
-        and (not conditions.categories or item["category"] in conditions.categories)
+        and (not conditions.categories or above & conditions.categories)
+        and not above & conditions.excluded_categories
+        and (not conditions.brands or item["brand"] in conditions.brands)
+        and item["brand"] not in conditions.excluded_brands
         and conditions.tags <= tags
         and not conditions.excluded_tags & tags
         and (conditions.min_price is None or (price is not None and price >= conditions.min_price))
@@ -102,7 +117,11 @@ def assert_same(catalogue, items, conditions):
         assert {other for other in rows if catalogue.groups.codes[rows[other]] == group} == {
             other for other in rows if items[other]["group"] == item["group"]
         }
-    for each in (Filter(), conditions):
+    for each in (
+        Filter(),
+        conditions,
+        *(Filter(**{key: value}) for key, value in conditions._asdict().items()),
+    ):
         expected = {item_id for item_id, item in items.items() if passes(item, each)}
         assert set(map(catalogue.id, catalogue.eligible(each).rows.tolist())) == expected
 

@@ -57,7 +57,7 @@ async def list_items(worker: CurrentWorker, search: Annotated[ItemSearch, Query(
     """The catalogue as it is served now, unavailable items too."""
     catalogue = await _current_catalogue(worker)
     mask = (
-        catalogue.listed & catalogue.categories.having_any(search.category)
+        catalogue.listed & catalogue.categories.within_any(search.category)
         if search.category
         else catalogue.listed
     )

@@ -65,9 +65,9 @@ def test_every_field(write):
 @pytest.mark.parametrize(
     ("field", "kind", "cell", "value", "bad_cell", "message"),
     [
-        ("brand", "name", "Acme", "Acme", "x" * 257, "brand longer than the limit of 256"),
+        ("maker", "name", "Acme", "Acme", "x" * 257, "maker longer than the limit of 256"),
         ("index", "name", "007", "007", "2.05301E+18", "rounded"),
-        ("description", "text", "x" * 300, "x" * 300, "x" * 2049, "description longer than the limit"),
+        ("care", "text", "x" * 300, "x" * 300, "x" * 2049, "care longer than the limit"),
         ("unit_cost", "price", "$9.50", 9.5, "cheap", "items.unit_cost=none"),
         ("broken", "flag", "yes", True, "perhaps", "'perhaps' for broken"),
         ("colours", "tags", "red|blue", ("red", "blue"), "x" * 257, "limit of 64 colours"),
@@ -159,3 +159,32 @@ def test_columns_of_the_items_file(read):
         **{"items.category": "3"},
     )
     assert (result.field("price"), result.field("category")) == ({"a": 5}, {"a": "x"})
+
+
+def test_brand_description_and_regular_price(write):
+    content = f"sku,name,Brand,description,price,regular_price\na,Mug,Acme,<p>{'Oak ' * 9000}</p>,9,12\n"
+    fields = read_items(write(content)).fields
+    assert [fields[name] for name in ("title", "brand", "price", "regular_price")] == [
+        ["Mug"],
+        ["Acme"],
+        [9],
+        [12],
+    ]
+    assert fields["description"] == [("Oak " * 1250).strip()]
+    assert read_items(write("sku,regular_price\na,12\n")).fields == {"price": [12]}
+
+
+def test_a_description_stands_in_for_a_missing_title(read):
+    items = f"sku,description\na,<b>Mug</b>\nb,{'Oak ' * 99}\nc,Long text\n"
+    titles = read("session,item,item_name\n1,a,\n1,c,Jar\n", items=items).field("title")
+    assert titles == {"a": "Mug", "b": ("Oak " * 50).strip() + "…", "c": "Jar"}
+
+
+def test_a_log_carries_them_too(read):
+    result = read(
+        "session,item,brand,description,price,regular_price\n1,a,Acme,<b>Mug</b>,9,12\n1,b,,,4,5\n2,b,,,5,\n"
+    )
+    assert result.field("brand") == {"a": "Acme", "b": None}
+    assert result.field("description") == result.field("title") == {"a": "Mug", "b": None}
+    assert result.field("regular_price") == {"a": 12, "b": None}
+    assert "--column brand=item_brand" in read("session,item,item_brand,brand_name\n1,a,x,y\n").notes

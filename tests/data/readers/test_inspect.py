@@ -53,3 +53,12 @@ def test_a_terminal_shows_progress(write):
 def test_the_reader_needs_no_torch_and_no_rich():
     check = "import sys, pasbr.data.readers; sys.exit('torch' in sys.modules or 'rich' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_an_items_file_alone(write):
+    arguments = ["inspect", "--items", str(write("sku,cost,brand,weight\na,9.5,Acme,3\n"))]
+    shown = CliRunner().invoke(app, [*arguments, "--column", "items.price=cost"]).stdout
+    assert "a: price = 9.5, brand = Acme" in shown and "Not used   weight" in shown
+    catalogue = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["catalogue"]
+    assert catalogue["sample"] == [{"item_id": "a", "brand": "Acme"}]
+    assert catalogue["unused_columns"] == ["cost", "weight"]

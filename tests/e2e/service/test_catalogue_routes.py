@@ -171,3 +171,29 @@ def test_a_feed_command_names_a_wrong_key_or_url(service):
     ]:
         refused = pasbr("items", "export", "--url", url, admin_key="clé", check=False)
         assert refused.returncode == 1 and cause in refused.stderr
+
+
+def test_brands_and_category_paths_filter_every_route(service, session, by_category):
+    seen, tee = by_category["audio"][0], {"category": "Wear > Tops > Tees", "price": 9, "regular_price": 12}
+    service.edit(
+        {"item_id": "tee", "brand": "Acme", "description": "<p>Soft</p>" + " " * 50_000, **tee},
+        {"item_id": "top", "brand": "Zenith", "category": "Wear > Tops"},
+        {"item_id": "hat", "brand": "Acme", "category": "Wear > Hats"},
+        {"item_id": "cap", "category": "Wearables", "brand": "Acme"},
+    )
+    assert service.admin.get("/items/tee").json()["description"] == "Soft"
+    assert service.admin.get("/items?category=Wear").json()["total"] == 3
+    options = {"category": ["Wear"], "exclude_category": ["Wear > Hats"], "brand": ["Acme", "Zenith"]}
+    options |= {"exclude_brand": ["Zenith"]}
+
+    def replies(client):
+        return [
+            client.get(f"/sessions/{session}/recommendations", params=options).json(),
+            client.get(f"/items/{seen}/similar", params=options).json(),
+            client.post("/recommendations", json={"items": [seen]} | options).json(),
+            client.post(f"/sessions/{session}/rank", json={"items": ["top", "tee", "hat"]} | options).json(),
+        ]
+
+    on_every_worker(service, lambda client: all(ids(reply) == ["tee"] for reply in replies(client)))
+    (shown,) = replies(service.shopper)[0]["items"]
+    assert shown.items() >= (tee | {"brand": "Acme"}).items() and "description" not in shown

@@ -65,17 +65,17 @@ def take_first_step(log: Log) -> None:
     import torch
 
     from pasbr.home.registry import Home
-    from pasbr.model.vocabulary import Catalogue
+    from pasbr.model.network.trained import TrainingItems
+    from pasbr.training.fit.runs import split_newest
     from pasbr.training.fit.trainer import Trainer
-    from pasbr.training.fit.validation import split_newest
     from pasbr.training.kept_log import keep_log
     from pasbr.training.settings import settings_for
 
     with tempfile.TemporaryDirectory() as folder:
         keep_log(Home(Path(folder)), log)
-    catalogue = Catalogue(log.items)
-    settings = settings_for("default", log.sessions.sample_count, catalogue.scale.has_prices, {})
-    next(Trainer(split_newest(log.sessions)[0], catalogue, settings, torch.device("cpu")).epoch())
+    items = TrainingItems(log.items)
+    settings = settings_for("default", log.sessions.sample_count, items.vocabulary.scale.has_prices, {})
+    next(Trainer(split_newest(log.sessions)[0], items, settings, torch.device("cpu")).epoch())
 
 
 class Measured(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from ..common.memory import collect_garbage_rarely, return_freed_memory, reuse_freed_memory
+from ..common.memory import return_freed_memory
 from ..common.periodic import Job, repeating
 from ..home.edits import add_to_journal
 from ..home.registry import POPULAR, Home
@@ -41,8 +41,6 @@ def _freeze_memory() -> None:
 
 class Worker:
     def __init__(self, settings: ServiceSettings) -> None:
-        reuse_freed_memory(megabytes=64)
-        collect_garbage_rarely()
         self.settings = settings
         self.home = Home(settings.home)
         self.device: Device

@@ -20,6 +20,7 @@ def test_the_wheel_gets_every_package_and_every_file():
         for pattern in ["*.py", *data.get("*", []), *data.get(package, [])]:
             packed |= set(ROOT.joinpath(*package.split(".")[1:]).glob(pattern))
     assert files - packed == set()
+    assert all(ROOT.joinpath(*package.split(".")[1:]).is_dir() for package in setuptools["packages"])
 
 
 def test_the_command_starts_without_its_heavy_libraries():

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from pasbr.common.errors import PasbrError
-from pasbr.home.edits import merge_edits
+from pasbr.data.edits import Edits
+from pasbr.home.edits import add_edits
 from pasbr.service.maintenance.ownership import bring_home_up_to_date
 from pasbr.service.settings import ServiceSettings
 from pasbr.training import pipeline
@@ -52,11 +53,11 @@ def test_it_follows_a_change_of_taste_and_then_has_nothing_to_do(small_shop):
 
 def test_an_item_that_was_deleted_long_ago_leaves_the_model(small_shop):
     home, long_ago = small_shop.home, time.time() - 2 * WINDOW_SECONDS
-    merge_edits(home, {item: {"listed": (True, long_ago)} for item in ("gone", "kept")})
+    add_edits(home, [Edits.of({item: {"listed": (True, long_ago)} for item in ("gone", "kept")})])
     small_shop.click([(f"fan-{number}", item) for number in range(60) for item in ("i1", "kept")])
     small_shop.retrain()
     before = home.open()
-    merge_edits(home, {"gone": {"listed": (False, long_ago + 1)}})
+    add_edits(home, [Edits.of({"gone": {"listed": (False, long_ago + 1)}})])
     small_shop.click(small_shop.rows(20, seed=1))
     (new,) = small_shop.retrain()
     after = home.open()

@@ -34,6 +34,11 @@ def forget(
     stderr.print(
         f"Erased {erased.served_clicks:,} served clicks and {erased.logged_events:,} events of logs."
     )
+    if not erased.is_scrubbed:
+        stderr.print(
+            "Redis did not rewrite its append-only file. If it keeps one, run BGREWRITEAOF on it, "
+            "or allow this Redis user INFO and BGREWRITEAOF."
+        )
     if erased.is_copy:
         stderr.print(
             "This home is a copy, so Redis was left alone. Erase the visitor from the served home too."

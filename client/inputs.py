@@ -24,7 +24,7 @@ class Options(TypedDict, total=False):
     price_weight: float
     max_per_category: int | None
     explain: bool
-    strategy: Literal["pasbr", "context", "popular"]
+    strategy: str  # "pasbr", "context", "popular", or another that the service has
     context: Names | None
     placement: str | None
 

@@ -26,6 +26,7 @@ class Erased(NamedTuple):
     served_clicks: int
     logged_events: int
     is_copy: bool = False  # the store belongs to another copy of the home, and was left alone
+    is_scrubbed: bool = True  # no store's journal still has the visitor
 
 
 async def _open_sessions_of(store: Store, user_keys: np.ndarray, session_keys: np.ndarray) -> set[str]:
@@ -47,7 +48,6 @@ async def _erase_from_store(store: Store, session_ids: set[str]) -> None:
         )
     for session_id in session_ids:
         await store.delete_session(session_id)
-    await store.scrub()
 
 
 async def _erase(
@@ -63,6 +63,7 @@ async def _erase(
     session_ids |= {session_id for (session_id,) in found}
     for archiver in stores.archivers:
         await _erase_from_store(archiver.store, session_ids)
+    is_scrubbed = all([await archiver.store.scrub() for archiver in stores.archivers])
 
     # What ties a user to a session goes last, so that a run that was interrupted can be repeated.
     is_theirs, ids = "session_id IN (SELECT unnest($ids::VARCHAR[]))", list(session_ids)
@@ -79,7 +80,7 @@ async def _erase(
             f"The visitor is erased from all that can be read, but may be in a damaged file: {', '.join(damaged)}. "
             "Replace it with a backup's copy and run this again, or add --drop-damaged to delete it."
         )
-    return Erased(served, logged, stores.is_copy)
+    return Erased(served, logged, stores.is_copy, is_scrubbed)
 
 
 def forget(

@@ -116,8 +116,8 @@ class Store(SessionStore, EventQueue, EditLog, Protocol):
         """Housekeeping, for each worker to call every second or so."""
         ...
 
-    async def scrub(self) -> None:
-        """Leave nothing of what was deleted in the store's own files, as far as that is ours to do."""
+    async def scrub(self) -> bool:
+        """Leave nothing of what was deleted in the store's journal. False if the store does not let us."""
         ...
 
     async def close(self) -> None: ...

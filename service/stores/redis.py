@@ -41,6 +41,7 @@ MAX_CONNECTIONS = 64  # the library fails at 100, where we would rather wait
 CLAIM_SECONDS = 5  # after its last renewal, a service counts as stopped
 SESSIONS_AT_ONCE = 1000
 SCAN_SECONDS = 60  # to find that many, among any number of other keys
+REWRITE_SECONDS = 600  # for the append-only file
 PROBE_COMMANDS = Path(__file__).with_name("probe_commands.lua").read_bytes()
 APPEND_CLICK = Path(__file__).with_name("append_click.lua").read_bytes()
 MARK_COPIED = Path(__file__).with_name("mark_copied.lua").read_bytes()
@@ -246,8 +247,32 @@ class RedisStore:
             async with self._deadline():
                 await self._redis.xdel(self._log_key(shard), *(entry_id for _, entry_id in group))
 
-    async def scrub(self) -> None:
-        """Redis rewrites its files on its own schedule."""
+    async def scrub(self) -> bool:
+        """An append-only file holds every command since its last rewrite, which Redis may put off for days."""
+        async with self._deadline():
+            primaries = await self._server.primaries()
+        return all([await self._rewrite_append_only_file(primary) for primary in primaries])
+
+    async def _rewrite_append_only_file(self, primary: dict[str, Any]) -> bool:
+        async def when_idle() -> dict[str, Any]:
+            while True:
+                state = await self._redis.info("persistence", **primary)
+                if not (state.get("aof_rewrite_in_progress") or state.get("aof_rewrite_scheduled")):
+                    return state
+                await asyncio.sleep(0.05)
+
+        async with self._deadline(REWRITE_SECONDS):
+            with suppress(exceptions.ResponseError):  # our user may not be allowed to
+                # A rewrite that is under way may have begun before the deletion.
+                if not (await when_idle()).get("aof_enabled"):
+                    return True
+                try:
+                    await self._redis.execute_command("BGREWRITEAOF", **primary)
+                except exceptions.ResponseError as error:
+                    if "already in progress" not in str(error):
+                        raise
+                return (await when_idle())["aof_last_bgrewrite_status"] == "ok"
+        return False
 
     async def append_edits(self, edits: Edits) -> None:
         async with self._deadline(edits.size_in_bytes() / BYTES_A_SECOND):

@@ -49,8 +49,12 @@ class SingleServer:
         if had_trouble:
             await self.client.connection_pool.disconnect(inuse_connections=False)
 
+    async def primaries(self) -> list[dict[str, Any]]:
+        """For each primary, the options that send a command to it."""
+        return [{}]
+
     async def memory(self) -> list[dict[str, Any]]:
-        return [await self.client.info("memory")]
+        return [await self.client.info("memory", **primary) for primary in await self.primaries()]
 
     async def close(self) -> None:
         await self.client.aclose()
@@ -92,9 +96,9 @@ class Cluster(SingleServer):
         if had_trouble:
             await self.client.nodes_manager.initialize()
 
-    async def memory(self) -> list[dict[str, Any]]:
+    async def primaries(self) -> list[dict[str, Any]]:
         await self.client.initialize()
-        return [await self.client.info("memory", target_nodes=node) for node in self.client.get_primaries()]
+        return [{"target_nodes": node} for node in self.client.get_primaries()]
 
 
 def _addresses(hosts: str, default_port: int) -> list[tuple[str, int]]:

@@ -175,7 +175,7 @@ class SqliteStore:
             await self._change(delete, *map(int, some))
             await asyncio.sleep(PAUSE_SECONDS)
 
-    async def scrub(self) -> None:
+    async def scrub(self) -> bool:
         """The journal still holds the pages as they were."""
         with (
             FileLock(f"{self._path}.checkpoint"),
@@ -184,6 +184,7 @@ class SqliteStore:
             is_busy = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         if is_busy:
             raise StoreUnavailableError("The store is too busy to empty its journal.")
+        return True
 
     async def append_edits(self, edits: Edits) -> None:
         await self._change("INSERT INTO edit_log (added, batch) VALUES (?, ?)", time.time(), edits.to_bytes())

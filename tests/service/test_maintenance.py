@@ -183,7 +183,7 @@ def test_forgetting_a_user_erases_their_sessions_everywhere(settings):
     bring_home_up_to_date(settings)
     click(settings, "second-visit", "c", user_id="ann-secret")
 
-    assert forget(settings, None, "ann-secret") == (3, 4, False)
+    assert forget(settings, None, "ann-secret") == (3, 4, False, True)
     assert archived(settings) == [("other", "a")]
     sessions = on_store(settings, lambda store: store.exchange([], ["first-visit", "second-visit", "other"]))[
         1
@@ -194,7 +194,7 @@ def test_forgetting_a_user_erases_their_sessions_everywhere(settings):
     for path in filter(lambda path: path.is_file(), settings.home.rglob("*")):
         assert b"ann-secret" not in path.read_bytes() and b"-visit" not in path.read_bytes(), path
 
-    assert forget(settings, "other", None) == (1, 1, False)
+    assert forget(settings, "other", None) == (1, 1, False, True)
     assert archived(settings) == []
 
 
@@ -212,9 +212,9 @@ def test_forgetting_finds_the_sessions_that_only_a_log_or_the_store_ties_to_the_
     click(settings, "no-consent", "y", train=False)
     click(settings, "another", "x", train=False, user_id="55")
 
-    assert forget(settings, None, "1042") == (1, 3, False)
+    assert forget(settings, None, "1042") == (1, 3, False, True)
     assert archived(settings) == [("other", "x")] and open_sessions(settings) == {"other", "another"}
-    assert forget(settings, None, "v7") == (1, 2, False)
+    assert forget(settings, None, "v7") == (1, 2, False, True)
     assert TrainingLogs(Home(settings.home)).read(name)["offsets"].tolist() == [0]
 
 

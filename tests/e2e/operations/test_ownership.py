@@ -112,6 +112,25 @@ def test_an_emptied_redis_is_still_the_homes_own(served, own_redis):
     assert forget(served, "s", None).served_clicks == 1 and not open_sessions(served)
 
 
+def test_forget_leaves_nothing_in_the_append_only_file(served, own_redis, tmp_path):
+    def on_disk():
+        return b"".join(path.read_bytes() for path in tmp_path.glob("appendonlydir/*"))
+
+    own_redis.client.config_set("rdbcompression", "no")
+    click(served, "leaving-visitor", "ab", user_id="leaving-user")
+    click(served, "staying-visitor", "a")
+    eventually(lambda: b"leaving-user" in on_disk())
+    # A slow rewrite that began before the erasure still has the visitor.
+    own_redis.client.config_set("rdb-key-save-delay", 200_000)
+    own_redis.client.bgrewriteaof()
+    assert forget(served, None, "leaving-user").is_scrubbed
+    assert b"leaving" not in on_disk() and b"staying-visitor" in on_disk()
+
+    own_redis.client.execute_command("ACL", "SETUSER", "default", "-bgrewriteaof")
+    result = pasbr("forget", "--session", "staying-visitor", home=served.home, redis=own_redis.url)
+    assert "BGREWRITEAOF" in result.stderr and open_sessions(served) == {"s"}
+
+
 def test_a_home_that_was_moved_erases_its_visitor_and_takes_no_other_click(served, tmp_path):
     click(served, "other", "b")
     moved = served.model_copy(update={"home": shutil.copytree(served.home, tmp_path / "new-disk")})

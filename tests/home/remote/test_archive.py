@@ -180,7 +180,7 @@ def test_forgetting_reaches_every_object_and_every_cache(first, machine, setting
     first.objects.upload(first.path / "logs/log.npz", "logs/objects/stray-log.npz")
     click(settings_of(first), "gone", "c")
 
-    assert forget(settings_of(machine()), None, "ann") == (3, 1, False)
+    assert forget(settings_of(machine()), None, "ann") == (3, 1, False, True)
     assert stored_sessions(first, tmp_path) == {"stays"}
     (name,) = (name for name in first.objects.files() if name.endswith("-log.npz"))
     kept = np.load(io.BytesIO(first.objects.read(name)))["event.session_keys"]

@@ -2,22 +2,17 @@
 
 import csv
 import io
-import shutil
-from pathlib import Path
 
 from pasbr.client import Client
 from pasbr.service.schemas.replies import Item
 from support.processes import ADMIN_KEY, Service, pasbr
+from support.source import copy_source
 
-ROOT = Path(__file__).parents[3]
 DECLARATION = '    "test_field": ItemField("name", in_replies=True),\n'
 
 
 def source_with_one_more_field(folder):
-    for marker in ROOT.glob("*/__init__.py"):
-        shutil.copytree(marker.parent, folder / "pasbr" / marker.parent.name)
-    shutil.copy(ROOT / "__init__.py", folder / "pasbr")
-    schema = folder / "pasbr" / "data" / "items.py"
+    schema = copy_source(folder) / "data" / "items.py"
     text = schema.read_text(encoding="utf-8")
     schema.write_text(text.replace("\nFIELDS = {\n", "\nFIELDS = {\n" + DECLARATION), encoding="utf-8")
     return folder

@@ -1,6 +1,6 @@
-import numpy as np
 import pytest
 
+from pasbr.common.row_files import whole
 from pasbr.home.registry import Home
 from support.processes import RedisServer
 
@@ -9,10 +9,7 @@ from support.processes import RedisServer
 def item_ids(demo_home):
     """The demo shop's items, the most popular first."""
     bundle = Home(demo_home).open()
-    return [
-        bundle.items.ids[row]
-        for row in (-bundle.tables["popularity"](np.arange(len(bundle.items)))).argsort(kind="stable")
-    ]
+    return [bundle.items.ids[row] for row in (-whole(bundle.tables["popularity"])).argsort(kind="stable")]
 
 
 @pytest.fixture

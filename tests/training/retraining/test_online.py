@@ -57,7 +57,7 @@ def test_a_damaged_or_later_bundle_is_refused_and_the_old_model_serves_on(servic
     home = Home(service.home)
     live, damaged, later = home.live_version(), copy_version(home), copy_version(home, format_version=99)
     (home.models / damaged / ENCODER_FILE).write_text("")
-    for version, cause in (damaged, "is damaged"), (later, "has bundle format 99"):
+    for version, cause in (damaged, "is damaged"), (later, "has format 99"):
         assert service.admin.post(f"/models/{version}/promote").status_code == 409
         (home.models / "current").write_text(version)
         eventually(lambda version=version, cause=cause: f"{version} {cause}" in service.log.read_text())

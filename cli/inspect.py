@@ -18,12 +18,12 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Say how click logs, an items file or both are understood: columns, counts and dropped rows."""
-    from ..data.readers import parse_items, read_log
+    from ..data.readers import parse_items, read_log, with_samples
     from .output.summary import print_summary
 
     options = parse_pairs(columns, "--column")
     if logs:
-        summary = read_log(logs, items=items, columns=options, reporter=reporter).summary
+        summary = with_samples(read_log(logs, items=items, columns=options, reporter=reporter))
     elif items:
         summary = parse_items(items, columns=options).document
     else:

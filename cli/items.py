@@ -76,13 +76,19 @@ def import_items(
 ) -> None:
     """Add and change items from a file, while the service runs."""
     from ..data.feed import Feed
-    from ..data.readers import read_items
+    from ..data.readers import parse_items
+    from .output.summary import print_summary
 
     collect_garbage_rarely()
     with _connected(url, home) as client:
-        table = read_items(file, columns=parse_pairs(column, "--column"))
-        feed = Feed.of(table, {item["item_id"]: item for item in _catalogue(client)}, replace=replace)
-        if dry_run:
+        current = {item["item_id"]: item for item in _catalogue(client)}
+        parsed = parse_items(file, columns=parse_pairs(column, "--column"), wanted=current)
+        feed = Feed.of(parsed.items, current, replace=replace)
+        if not dry_run:
+            print_summary({"notes": parsed.document["notes"]}, stderr)
+        else:
+            joined = {"joined": len(parsed.items) - feed.added, "live_items": len(current)}
+            print_summary(parsed.document | {"catalogue": parsed.summary | joined}, stdout)
             stdout.print(f"Dry run: {feed}", soft_wrap=True)
         if not force:
             feed.require_plausible()

@@ -41,7 +41,7 @@ def train(
     storage: StorageUrl = None,
 ) -> None:
     """Train a new version of the model on a click log. It goes live if it passes the gate."""
-    from ..data.readers import read_log
+    from ..data.readers import read_log, with_samples
     from ..home import open_home
     from ..training.settings import PRESETS
     from .output.summary import print_summary
@@ -57,7 +57,7 @@ def train(
         visitor_keys=True,
         reporter=reporter,
     )
-    print_summary(log.summary, stderr)
+    print_summary(with_samples(log), stderr)
 
     from ..model.network.devices import choose_device
     from ..training.from_scratch import train_version

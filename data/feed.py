@@ -59,6 +59,10 @@ class Feed:
         for item, edit in pairs if table.has_stand_in_titles else ():
             if item["title"] not in (None, title_from(item["description"])):
                 edit.pop("title", None)
+        for edit in (edit for _, edit in pairs if edit[ID] in table.incomplete):
+            for field in fields:
+                if FIELDS[field].kind != "price" and edit.get(field, "") in (None, []):
+                    del edit[field]
         return cls(
             edits,
             added=len(edits) - len(pairs),

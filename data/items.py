@@ -164,6 +164,8 @@ class ItemTable:
     times: dict[str, NDArray[np.float64]] | None = None
     # The file has no titles, and its descriptions stand in for them. They replace no title from elsewhere.
     has_stand_in_titles: bool = False
+    # Variants whose product the file lacks. Their empty fields are unknown, and clear nothing.
+    incomplete: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.ids)

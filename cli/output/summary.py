@@ -1,6 +1,6 @@
 """A read's summary for people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rich.console import Console
@@ -9,7 +9,7 @@ from rich.text import Text
 
 from ...data.readers.table import DESCRIPTIONS, Reason
 
-_SHOWN_LENGTH = 70
+_SHOWN_LENGTH, _SHOWN_COLUMNS = 70, 60
 _SESSIONS_BY = {"user": "user, cut after 30 idle minutes"}
 
 
@@ -22,7 +22,8 @@ def print_summary(summary: Mapping[str, Any], console: Console) -> None:
         # Control codes in a shop's text must not reach the terminal, nor letters that it cannot show.
         shown = "".join(letter if letter.isprintable() else " " for letter in text)
         grid.add_row(label, Text(shown.encode(console.encoding, "replace").decode(console.encoding)))
-    console.print(grid)
+    if grid.row_count:
+        console.print(grid)
 
 
 def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -30,15 +31,42 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield from _log_lines(summary)
     if catalogue := summary.get("catalogue"):
         yield from _catalogue_lines(catalogue)
+        if "joined" in catalogue:
+            whose, count = (
+                ("log's", summary["items"]) if "files" in summary else ("service's", catalogue["live_items"])
+            )
+            yield "Joined", f"{catalogue['file']} has {catalogue['joined']:,} of the {whose} {count:,} items"
     for note in summary["notes"]:
         yield "Note", note
 
 
 def _catalogue_lines(catalogue: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    yield "Catalogue", f"{catalogue['file']}: {catalogue['items']:,} items; {_mapping(catalogue['columns'])}"
-    if unused := catalogue.get("unused_columns"):
-        yield "Not used", ", ".join(unused)
-    for item in catalogue.get("sample", ()):
+    counts = f"{catalogue['items']:,} items, {catalogue['available']:,} on sale"
+    yield "Catalogue", f"{catalogue['file']}: {counts}"
+    yield from _column_lines(catalogue)
+    yield from _item_lines(catalogue["sample"])
+
+
+def _column_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if summary["platform"]:
+        yield "Platform", summary["platform"]
+    yield "Columns", _mapping(summary["columns"])
+    if unused := summary["unused_columns"]:
+        more = f" and {len(unused) - _SHOWN_COLUMNS} more" if len(unused) > _SHOWN_COLUMNS else ""
+        yield "Not used", ", ".join(map(_shown, unused[:_SHOWN_COLUMNS])) + more
+
+
+def _session(session: Mapping[str, Any]) -> str:
+    events = [
+        each["item_id"] + ("" if each["type"] == "view" else f" ({each['type']})")
+        for each in session["events"]
+    ]
+    more = f", and {session['length'] - len(events):,} more" if session["length"] > len(events) else ""
+    return (f"{session['start']}: " if session["start"] else "") + ", ".join(events) + more
+
+
+def _item_lines(items: Iterable[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
+    for item in items:
         fields = {name: _shown(value) for name, value in item.items() if name != "item_id"}
         yield "Item", f"{item['item_id']}: {_mapping(fields)}" if fields else item["item_id"]
 
@@ -58,7 +86,7 @@ def _log_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     line = summary["files"][0]["header_line"]
     header = ", no header" if line is None else f" below the header on line {line}" if line > 1 else ""
     yield "Log", f"{names}: {summary['rows']:,} rows{header}"
-    yield "Columns", _mapping(summary["columns"])
+    yield from _column_lines(summary)
     types = ", ".join(f"{count:,} {name}" for name, count in (summary["types"] or {}).items() if count)
     yield "Events", f"{summary['events']:,}" + (f" ({types})" if types else "")
     sessions_by = _SESSIONS_BY.get(summary["sessions_by"], summary["sessions_by"])
@@ -70,6 +98,9 @@ def _log_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Items", f"{summary['items']:,}; {shares}"
     span = summary["time_span"]
     yield "Time", f"{span['first']} to {span['last']}" if span else "none; rows are taken as in time order"
+    for session in summary.get("sample_sessions", ()):
+        yield "Session", _session(session)
+    yield from _item_lines(summary.get("sample_items", ()))
     for key, count in summary["dropped"].items():
         positions = _positions(summary["examples"][key], with_file=summary["file_count"] > 1)
         more = ", ..." if count > len(summary["examples"][key]) else ""

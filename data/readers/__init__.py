@@ -1,11 +1,15 @@
 """Readers of click logs and items files.
 
-A file is decoded (`sources`), opened as a table of text cells (`formats`, `delimited`, `nesting`), and its
-columns are given roles (`names`, `columns`). A log's tables are then loaded into DuckDB (`staging`), validated
-(`events`) and grouped (`sessions`). `logs` runs these steps, and `items` reads an items file.
+A file is decoded (`sources`), opened as a table of text cells (`formats`, `delimited`, `nesting`,
+`json_cells`, `xml_feeds`), and its columns are given roles: by a table in `platforms`, or by `names` and `columns`.
+
+A log's tables (`exports`) are then loaded into DuckDB (`staging`), validated (`events`) and grouped (`sessions`);
+`logs` runs these steps. An items file's cells (`item_cells`) are parsed (`products`, `variants`, `fields`,
+`sales`) and become items (`items`), which `logged` joins with the log's.
 """
 
 from .items import parse_items, read_items
 from .logs import read_log
+from .summary import with_samples
 
-__all__ = ["parse_items", "read_items", "read_log"]
+__all__ = ["parse_items", "read_items", "read_log", "with_samples"]

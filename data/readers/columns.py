@@ -1,6 +1,8 @@
 """Column mapping: which column has which role, from its name and a sample of its cells."""
 
 import re
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,17 +10,22 @@ from ...common.errors import PasbrError
 from ..items import FIELDS
 from .names import (
     DATES,
-    EXTRA_FIELDS,
+    EXTRA_ROLES,
     LOG_ALIASES,
+    PAGES,
     PER_USER_SESSIONS,
     ColumnOptions,
+    EventKind,
+    event_kind,
     name_variants,
     normalise,
 )
+from .platforms.events import LogExport
 from .table import Table
 from .values import NULL_USER_IDS, refuse_rounded_ids
 
-# A role's columns, from 0. Only a time has several: a date and a time of day, or a year, a month and a day.
+# A role's columns, from 0. A time may have several, such as a date and a time of day, and so may
+# a role of a platform's items file.
 Roles = dict[str, tuple[int, ...]]
 
 _ID_ROLES = ("session", "user", "basket", "item")
@@ -28,13 +35,17 @@ SessionsBy = Literal["session", "basket", "user"]
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{2,4}\b.*|1[3-9]\d{8}(\d{3}){0,2}")
 _MIN_SHARE = 0.9
+_MAX_TYPES = 100
 
 
-def find_roles(table: Table, options: ColumnOptions) -> Roles:
-    """Map roles to columns: by the user's options first, then by the best-ranked alias."""
+def find_roles(table: Table, options: ColumnOptions, known: Roles, *, by_alias: bool = True) -> Roles:
+    """Map roles to columns: by the user's options, then as `known` from a platform, then by the best alias."""
     roles = {role: _given(table, role, options) for role in options.aliases if role in options.given}
-    taken = {column for columns in roles.values() for column in columns}
-    free = {column: name_variants(name) for column, name in enumerate(table.names) if column not in taken}
+    roles = known | roles
+    taken = source_columns(table, roles)
+    if "title" not in roles:  # a description may have to give it
+        taken -= set(known.get("description", ())[:1])
+    free = {n: name_variants(name) for n, name in table.own_columns if n not in taken and by_alias}
     for role, ranks in options.aliases.items():
         if role in roles:
             continue
@@ -43,17 +54,21 @@ def find_roles(table: Table, options: ColumnOptions) -> Roles:
         if len(best) > 1:
             hints = " or ".join(options.option(role, _name_or_number(table, column)) for column in best)
             problem = f"has {len(best)} columns that could be the {role}. Add {hints}"
-            if role not in EXTRA_FIELDS:
+            if role not in EXTRA_ROLES and (role == "item" or not known):
                 raise columns_error(table, problem)
             table.notes.append(f"{table.path.name} {problem}.")
             best = []
         roles[role] = tuple(best)
-    if roles["regular_price"] == roles["price"]:  # the only price there is, is what the shopper pays
-        roles["regular_price"] = ()
+        if role == "title" and best and best[0] in known.get("description", ()):
+            roles[role] = known["description"]
+    for role in ("regular_price", "sale_price"):
+        if roles.get(role) == roles["price"]:  # the only price there is, is what the shopper pays
+            roles[role] = ()
     if not roles["item"]:
         raise missing_role(table, "item", options)
-    roles = {role: roles[role] for role in options.aliases if roles[role]}
-    for role in (*_ID_ROLES, *(name for name, field in FIELDS.items() if field.kind == "name")):
+    roles = {role: roles[role] for role in (*options.aliases, *known) if roles[role]}
+    names = (name for name, field in FIELDS.items() if field.kind == "name")
+    for role in (*_ID_ROLES, *names):
         for column in roles.get(role, ()):
             refuse_rounded_ids(table.filled(column), f"The column {table.names[column]!r} of {table.path}")
     return roles
@@ -69,17 +84,21 @@ def find_dimensions(table: Table, options: ColumnOptions) -> list[int]:
     return [columns[0] for columns in matches.values()]
 
 
-def role_names(table: Table, roles: Roles) -> dict[str, str]:
-    return {role: "+".join(table.names[column] for column in columns) for role, columns in roles.items()}
+def role_names(table: Table, roles: Roles, joint: str = "+") -> dict[str, str]:
+    return {role: joint.join(table.names[column] for column in columns) for role, columns in roles.items()}
 
 
-def unused_columns(table: Table, roles: Roles) -> list[str]:
-    used = {column for columns in roles.values() for column in columns}
-    return [name for column, name in enumerate(table.names) if name and column not in used]
+def source_columns(table: Table, roles: Roles) -> set[int]:
+    """The file's own columns that these roles read."""
+    return {source for columns in roles.values() for n in columns for source in table.derived.get(n, (n,))}
+
+
+def unused_columns(table: Table, used: Collection[int]) -> list[str]:
+    return [name for column, name in table.own_columns if name and column not in used]
 
 
 def named_column(table: Table, name: str) -> int | None:
-    return next((column for column, found in enumerate(table.names) if name in name_variants(found)), None)
+    return next((column for column, found in table.own_columns if name in name_variants(found)), None)
 
 
 def missing_role(table: Table, role: str, options: ColumnOptions, otherwise: str = "") -> PasbrError:
@@ -89,9 +108,7 @@ def missing_role(table: Table, role: str, options: ColumnOptions, otherwise: str
 
 def columns_error(table: Table, problem: str) -> PasbrError:
     if table.has_header:
-        listing = "Its columns are: " + ", ".join(
-            f"{n + 1} {name[:60]!r}" for n, name in enumerate(table.names)
-        )
+        listing = "Its columns are: " + ", ".join(f"{n + 1} {name[:60]!r}" for n, name in table.own_columns)
     else:
         firsts = (f"{n + 1} {''.join(cells[:1])[:40]!r}" for n, cells in enumerate(table.sample))
         listing = "It has no header. Its first row is: " + ", ".join(firsts)
@@ -100,7 +117,7 @@ def columns_error(table: Table, problem: str) -> PasbrError:
 
 def matching_columns(table: Table, text: str) -> list[int]:
     """The columns that the user can mean: by exact name, else by number, else by a loosely spelled name."""
-    names = list(enumerate(table.names))
+    names = table.own_columns
     return (
         [column for column, name in names if name == text]
         or [column for column, _ in names if str(column + 1) == text.strip()]
@@ -145,11 +162,20 @@ class LogRoles:
     per_user: bool  # a session id is unique only together with its user
     dimensions: list[int]
     other_users: list[int]  # further columns that name the visitor, by which they can be erased too
+    platform: LogExport | None
+    has_pages: bool  # some rows are about pages, and need not name an item
 
 
-def find_log_roles(table: Table, options: ColumnOptions) -> LogRoles:
+def find_log_roles(
+    table: Table, options: ColumnOptions, platform: LogExport | None = None, known: Roles | None = None
+) -> LogRoles:
     """Map a log's roles, using the cells where names are not enough, and choose what defines a session."""
-    roles = find_roles(table, options)
+    known = known or {}
+    roles = find_roles(
+        table, options, known, by_alias=not (platform and platform.is_orders and "item" in known)
+    )
+    if "type" not in roles and "type" not in options.given:
+        roles |= _type_by_values(table, roles)
     if "time" not in options.given and (time := _time_columns(table, roles)):
         roles["time"] = time
     if "time" not in roles and "time" not in options.given:
@@ -170,18 +196,43 @@ def find_log_roles(table: Table, options: ColumnOptions) -> LogRoles:
             "has session ids that are unique only together with their user. "
             f"Add {options.option('user', 'NAME')}, or {options.option('user', 'none')} to use them alone",
         )
+    per_user |= bool(platform and platform.sessions_per_user and "session" in known)
     if "visitid" in names and "user" in roles:  # in Universal Analytics alone, it is the visit's start time
         per_user = "fullvisitorid" in name_variants(table.names[roles["user"][0]])
     user_names = frozenset().union(*LOG_ALIASES["user"])
     other_users = [
         column
-        for column, name in enumerate(table.names)
+        for column, name in table.own_columns
         if name_variants(name) & user_names and (column,) != roles.get("user")
     ]
     sessions_by = _sessions_by(table, roles, options)
+    has_pages = platform is not None or any(name_variants(name) & PAGES for name in table.names)
+    dimensions = find_dimensions(table, options)
     return LogRoles(
-        roles, sessions_by, per_user and "user" in roles, find_dimensions(table, options), other_users
+        roles, sessions_by, per_user and "user" in roles, dimensions, other_users, platform, has_pages
     )
+
+
+def _type_by_values(table: Table, roles: Roles) -> Roles:
+    """A column of any name is the type if it holds views beside other known event types, and little else."""
+    found = []
+    used = source_columns(table, roles)
+    for column, name in table.own_columns:
+        cells = Counter(table.filled(column)) if column not in used else Counter()
+        if len(cells) > _MAX_TYPES:
+            continue
+        kinds = Counter[EventKind]()
+        for cell, count in cells.items():
+            kinds[event_kind(cell)] += count
+        unknown = kinds.pop(EventKind.UNKNOWN, 0)
+        has_views = EventKind.VIEW in kinds or EventKind.LIST_CLICK in kinds
+        is_page_type = bool(name_variants(name) & PAGES)
+        if has_views and len(kinds) > 1 and 2 * unknown < kinds.total() and not is_page_type:
+            found.append(column)
+    if len(found) > 1:
+        hints = " or ".join(f"--column type={column + 1}" for column in found)
+        raise columns_error(table, f"has {len(found)} columns that could be the type. Add {hints}")
+    return {"type": tuple(found)} if found else {}
 
 
 def _sessions_by(table: Table, roles: Roles, options: ColumnOptions) -> SessionsBy:

@@ -18,22 +18,17 @@ from pathlib import Path
 import numpy as np
 
 from .names import ColumnOptions
+from .row_checks import RowChecks
 from .sources import CUT_CHARACTER
-from .table import MAX_LINE_BYTES, Reason, Table, check_width
+from .table import MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Reason, Table, check_width
 from .workspace import Workspace, literal, path_literal
 
 # Where two fit alike the earlier wins: a comma is often a decimal mark, and a bar often separates tags.
 _SEPARATORS = "\t;,| "
-_SAMPLE_LINES = 300
+_SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 300, 1 << 17
 _MAX_TITLE_LINES = 100
 _NUMBER_OR_DATE = re.compile(r"[-+$€£]?\d[\d.,:/T -]*Z?$")
 
-_TOTALS = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|totale|totaal|total général|sum|summe|gesamt\w*|итого|合计|合計)"
-    r"(:| \(.*\)|:? [\d,.]+( \w+)?)?",
-    re.IGNORECASE,
-)
-_FOOTNOTE = re.compile(r"\W+|.*: .*|\S+ \S+ .+")
 _FOOTER_LINES = 4
 _OPEN_QUOTE = "unexpected end of data"
 
@@ -51,7 +46,7 @@ class Layout:
 
 def find_layout(head: str, options: ColumnOptions) -> Layout:
     """Detect the separator and the header: by known column names, else by the most regular row width."""
-    lines = head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    lines = [line[:_SAMPLE_LINE_LENGTH] for line in head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]]
     splits = {separator: [_split(line, separator) for line in lines] for separator in _SEPARATORS}
     known = {
         (separator, number): len({cell for cell in row[:200] if options.is_known(cell)})
@@ -140,17 +135,18 @@ class RowRepairer:
     Each line gives one row. A line that is not data becomes an empty row, and is listed in `skipped_rows`.
     """
 
-    def __init__(self, layout: Layout, short_rows_ok: bool) -> None:
+    def __init__(self, layout: Layout, checks: RowChecks) -> None:
         self.row = 0  # of the next block's first line
         self.skipped_rows: dict[Reason, list[int]] = defaultdict(list)
+        self.short_rows: list[int] = []
+        self.shifted_rows: list[int] = []
         self.has_multiline_cells = False
         self._separator = layout.separator
         self._width = len(layout.names)
         self._widest = self._width + layout.trailing
         self._named_width = max((n + 1 for n, name in enumerate(layout.names) if name), default=1)
         self._empty_row = '""' + layout.separator * (self._width - 1) + "\n"
-        self._short_rows_ok = short_rows_ok
-        self._has_short_rows = False
+        self._checks, self._short_rows_ok = checks, checks.is_items_file
 
     def repair(self, block: bytes, *, is_last: bool) -> tuple[bytes, bytes]:
         """Return the repaired block, and the lines of a quoted cell that continues in the next block."""
@@ -207,8 +203,7 @@ class RowRepairer:
         filled = [text for cell in cells if (text := cell.strip(" \t\n\0\x1a"))]
         if not filled:
             return Reason.EMPTY
-        is_alone = len(filled) == 1 < self._width and filled[0] == cells[0].strip()
-        if in_footer and (_TOTALS.fullmatch(filled[0]) or (is_alone and _FOOTNOTE.fullmatch(filled[0]))):
+        if in_footer and self._checks.is_footer(cells):
             return Reason.TOTALS
         is_short = len(cells) < self._named_width
         # One empty cell too many may mean that an unquoted separator has shifted the others.
@@ -216,11 +211,14 @@ class RowRepairer:
         if not lines[at].endswith("\n"):
             if lines[at].endswith(CUT_CHARACTER):
                 return Reason.CUT_OFF
-            if is_short and not (self._short_rows_ok and self._has_short_rows):
+            if is_short and not (self._short_rows_ok and self.short_rows):
                 return Reason.CUT_OFF
             if not self._short_rows_ok and self._is_truncated(cells[-1], lines[-21:-1]):
                 return Reason.CUT_OFF
-        self._has_short_rows |= is_short
+        if is_short and self._short_rows_ok:
+            (self.shifted_rows if self._checks.may_be_shifted(cells) else self.short_rows).append(
+                self.row + at
+            )
         return Reason.MALFORMED if is_long or (is_short and not self._short_rows_ok) else Reason.KEPT
 
     def _is_truncated(self, cell: str, above: list[str]) -> bool:
@@ -236,26 +234,31 @@ def _footer_start(lines: list[str]) -> int:
 
 
 def open_delimited(
-    path: Path, blocks: Iterator[bytes], options: ColumnOptions, workspace: Workspace, *, short_rows_ok: bool
+    path: Path, blocks: Iterator[bytes], options: ColumnOptions, workspace: Workspace, *, is_items_file: bool
 ) -> Table:
     """Write the regular copy of `blocks`, which hold whole lines, and open it as a table."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_JSON_LINE_BYTES))
     head = b""
     while len(head) < _TAIL_BYTES and (block := next(blocks, b"")):
         head += block
     layout = find_layout(head.decode(), options)
     check_width(path, len(layout.names))
     body = b"".join(head.split(b"\n", layout.skip)[layout.skip :])
-    repairer, scratch = RowRepairer(layout, short_rows_ok), workspace.scratch_file()
+    lines = body[: 4 * _TAIL_BYTES].decode(errors="ignore").split("\n")[:-1][:_SAMPLE_LINES]
+    checks = RowChecks(
+        layout.names, [_split(line, layout.separator) for line in lines], options, is_items_file
+    )
+    repairer, scratch = RowRepairer(layout, checks), workspace.scratch_file()
     with scratch.open("wb") as copy:
-        copy.writelines(_regular_blocks(body, blocks, layout, repairer))
+        largest_block = max(map(copy.write, _regular_blocks(body, blocks, layout, repairer)))
+    line_bytes = max(4 * MAX_LINE_BYTES, largest_block + 1)
 
     columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(len(layout.names)))
     query = f"""
         SELECT *, false AS broken, false AS continues FROM read_csv(
             {path_literal(scratch)}, auto_detect = false, header = false, columns = {{{columns}}},
             delim = {literal(layout.separator)}, quote = '"', escape = '"', new_line = '\\n',
-            max_line_size = {4 * MAX_LINE_BYTES}, buffer_size = {8 * MAX_LINE_BYTES},
+            max_line_size = {line_bytes}, buffer_size = {2 * line_bytes},
             parallel = {not repairer.has_multiline_cells}, hive_partitioning = false)"""
     return Table(
         path,
@@ -266,6 +269,9 @@ def open_delimited(
         first_line=layout.skip + 1,
         skipped_rows=dict(repairer.skipped_rows),
         scratch=scratch,
+        line_width=len(layout.names),
+        short_rows=repairer.short_rows,
+        shifted_rows=repairer.shifted_rows,
     )
 
 

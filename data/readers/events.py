@@ -1,6 +1,7 @@
 """Validation of the staged rows: their values are parsed, and rows that are not events are rejected."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,19 @@ from numpy.typing import NDArray
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
 from .columns import SessionsBy, role_names
-from .names import ColumnOptions, EventKind, event_kind
+from .names import ColumnOptions, EventKind, event_kind, normalise
 from .staging import FATAL_DEFECTS, StagedFile, Staging
 from .table import DESCRIPTIONS, Reason
 from .times import DAY, plausible
-from .values import Locate, clean_ids, id_warnings, read_amounts, refuse_rounded_ids
+from .values import (
+    SQL_NULL,
+    Locate,
+    clean_ids,
+    id_warnings,
+    read_amounts,
+    refuse_nested_ids,
+    refuse_rounded_ids,
+)
 from .workspace import Categorical, Workspace, chunks
 
 MAX_UNUSABLE_SHARE = 1 / 3
@@ -40,6 +49,8 @@ class RejectedRows:
             self._continues = workspace.array("events", "continues IS TRUE", np.bool_)
         for file in self.files:
             for reason, rows in file.table.skipped_rows.items():
+                if self._continues is not None:
+                    rows = np.flatnonzero(~self._continues[file.rows])[rows]
                 self.reasons[file.rows][rows] = reason.value
         for defect, message in FATAL_DEFECTS.items():
             if (found := self.reasons == defect).any():
@@ -88,7 +99,7 @@ class RejectedRows:
         text = f"  {DESCRIPTIONS[reason].capitalize()}: {count:,}, first in {where}."
         role = file.roles.sessions_by if reason == Reason.NO_SESSION else _ROLE_OF_REASON.get(reason)
         if role not in file.roles.columns:
-            hint = f" A row has {len(file.table.names)} cells, and one that holds the separator needs quotes."
+            hint = f" A row has {file.table.line_width} cells, and one that holds the separator needs quotes."
             return text + hint if file.table.format == "csv" else text
         text += f" The {role} is read from {role_names(file.table, file.roles.columns)[role]!r}"
         if role != "item" and (cells := list(dict.fromkeys(file.table.filled(file.roles.columns[role][0])))):
@@ -123,6 +134,12 @@ class Events:
     def sessions_by(self) -> SessionsBy:
         return self.staging.files[0].roles.sessions_by
 
+    @property
+    def cuts_loose_events(self) -> bool:
+        """Whether events without a session id are cut into sessions by their user, as trackers' need to be."""
+        is_tracked = all(file.roles.platform for file in self.staging.files)
+        return self.sessions_by == "session" and is_tracked and self.has("user") and self.has("time")
+
     def has(self, column: str) -> bool:
         return column in self.staging.columns
 
@@ -153,11 +170,12 @@ class Events:
         return all(file.table.typed for file in self.staging.files if role in file.roles.columns)
 
 
-def read_item_ids(events: Events) -> Categorical:
+def read_item_ids(events: Events, known_ids: Collection[str]) -> Categorical:
     """The sorted item ids, with "" for none, and each row's index into them."""
     cells = events.categorical("item")
+    refuse_nested_ids(cells.values, "The log's item column")
     events.check_lengths(cells, "item id", MAX_NAME_LENGTH)
-    cleaned = clean_ids(cells.values)
+    cleaned = clean_ids(["" if cell == SQL_NULL and cell not in known_ids else cell for cell in cells.values])
     refuse_rounded_ids(cleaned, "The log's item column")
     ids = sorted({"", *cleaned})
     indices = {id: index for index, id in enumerate(ids)}
@@ -166,14 +184,25 @@ def read_item_ids(events: Events) -> Categorical:
 
 
 def read_types(events: Events, no_item: NDArray[np.bool_]) -> NDArray[np.int8] | None:
-    """Each row's index into the interest types. Rows of other types are rejected."""
+    """Each row's index into the interest types, or `LIST_CLICK`. Rows of other types are rejected."""
+    rejected, is_page = events.rejected, no_item.copy()
+    for file in events.staging.files:
+        is_page[file.rows] &= file.roles.has_pages
     if not events.has("type"):
+        rejected.drop(is_page, Reason.NOT_INTEREST)
         return None
-    cells, rejected = events.categorical("type"), events.rejected
+    cells = events.categorical("type")
+    platforms = filter(None, (file.roles.platform for file in events.staging.files))
+    own = {name: kind for each in platforms for kind, names in each.types.items() for name in names.split()}
+    words = [normalise(events.options.event_type(value) or value) for value in cells.values]
     kinds = np.array(
-        [event_kind(events.options.event_type(value) or value) for value in cells.values], np.int8
+        [own.get(word, event_kind(word or value)) for word, value in zip(words, cells.values, strict=True)],
+        np.int8,
     )[cells.codes]
     rejected.drop(kinds == EventKind.NOT_INTEREST.value, Reason.NOT_INTEREST)
+    if is_page.any():  # a bare `view` or `click` may be about anything, but a `product_view` needs its item
+        is_bare = np.array([re.search("product|item", word) is None for word in words])[cells.codes]
+        rejected.drop(is_page & is_bare & (kinds == EventKind.VIEW.value), Reason.NOT_INTEREST)
     rejected.drop(no_item & (kinds >= EventKind.PAGE.value), Reason.NOT_INTEREST)
     rejected.drop(kinds == EventKind.UNKNOWN.value, Reason.UNKNOWN_TYPE)
     if len(unknown := np.unique(cells.codes[rejected.reasons == Reason.UNKNOWN_TYPE.value])):
@@ -181,6 +210,16 @@ def read_types(events: Events, no_item: NDArray[np.bool_]) -> NDArray[np.int8] |
         rejected.notes.append(f"Unknown event types: {names}. {TYPE_HINT}")
     kinds[kinds == EventKind.PAGE.value] = EventKind.VIEW.value
     return kinds
+
+
+def drop_cancelled(events: Events) -> None:
+    """An export says that an order is cancelled on its first line alone."""
+    if events.has("cancelled"):
+        is_cancelled = events.array("cancelled IS NOT NULL")
+        if events.has("basket"):
+            baskets = events.array("coalesce(basket, 0)", np.uint64)
+            is_cancelled |= np.isin(baskets, baskets[is_cancelled & (baskets > 0)])
+        events.rejected.drop(is_cancelled, Reason.CANCELLED)
 
 
 def read_quantities(events: Events) -> NDArray[np.float32] | None:

@@ -11,11 +11,13 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ...common.errors import PasbrError
 from .delimited import open_delimited
+from .json_cells import open_json_cells
 from .names import ColumnOptions
 from .nesting import JSON_LINES, json_form, open_json, open_parquet
 from .sources import Source, TextStream, whole_lines
 from .table import MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Table
 from .workspace import Workspace
+from .xml_feeds import is_xml, open_xml
 
 _SAMPLE_ROWS, _SAMPLE_LENGTH = 2_000, 500
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -24,7 +26,7 @@ _EXACT_DIGITS = 15  # of a number in a spreadsheet
 
 
 def open_table(
-    source: Source, options: ColumnOptions, workspace: Workspace, *, short_rows_ok: bool = False
+    source: Source, options: ColumnOptions, workspace: Workspace, *, is_items_file: bool = False
 ) -> Table:
     """Open a file of any format, and sample its first rows."""
     path = source.path
@@ -32,26 +34,33 @@ def open_table(
         table = open_parquet(path, options, workspace)
     elif source.magic.startswith(_WORKBOOK_MAGIC):
         content, notes = workbook_as_csv(path, options)
-        table = open_delimited(path, iter([content]), options, workspace, short_rows_ok=short_rows_ok)
+        table = open_delimited(path, iter([content]), options, workspace, is_items_file=is_items_file)
         table = replace(table, format="workbook", typed=True, unit="row", notes=notes)
     else:
-        table = _open_text(TextStream(source, options), options, workspace, short_rows_ok)
+        table = _open_text(TextStream(source, options), options, workspace, is_items_file)
+    table = open_json_cells(with_sample(table, workspace), options, workspace)
+    return table if table.sample else with_sample(table, workspace)
+
+
+def with_sample(table: Table, workspace: Workspace) -> Table:
     filled = f"FROM ({table.query}) WHERE NOT {table.is_empty_row}"
     starts = ", ".join(f"left({cell}, {_SAMPLE_LENGTH})" for cell in table.cells)
     rows = workspace.db.execute(f"SELECT {starts} {filled} LIMIT {_SAMPLE_ROWS}").fetchall()
-    table.sample = [[(row[column] or "").strip() for row in rows] for column in range(len(table.names))]
-    return table
+    return replace(table, sample=[[(row[n] or "").strip() for row in rows] for n in range(len(table.names))])
 
 
-def _open_text(text: TextStream, options: ColumnOptions, workspace: Workspace, short_rows_ok: bool) -> Table:
+def _open_text(text: TextStream, options: ColumnOptions, workspace: Workspace, is_items_file: bool) -> Table:
     blocks = text.blocks()
     head = next(blocks)
     blocks = itertools.chain([head], blocks)
     if form := json_form(head):
         blocks = whole_lines(text, blocks, MAX_JSON_LINE_BYTES) if form == JSON_LINES else blocks
         return open_json(text.path, blocks, form, options, workspace)
-    lines = whole_lines(text, blocks, MAX_LINE_BYTES)
-    return open_delimited(text.path, lines, options, workspace, short_rows_ok=short_rows_ok)
+    if is_xml(head):
+        return open_xml(text.path, blocks, workspace)
+    # A description may hold a whole image.
+    lines = whole_lines(text, blocks, MAX_JSON_LINE_BYTES if is_items_file else MAX_LINE_BYTES)
+    return open_delimited(text.path, lines, options, workspace, is_items_file=is_items_file)
 
 
 def workbook_as_csv(path: Path, options: ColumnOptions) -> tuple[bytes, list[str]]:

@@ -1,6 +1,6 @@
 """The steps that turn files into a `Log`: stage, validate, group into sessions, and collect the arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import compress
@@ -13,20 +13,31 @@ from ...common.errors import PasbrError
 from ...common.progress import SILENT, Reporter
 from ..items import MAX_NAME_LENGTH, ItemTable
 from ..log import Dimension, Log, Sessions
-from .columns import find_log_roles, matching_columns
+from .columns import matching_columns
 from .events import (
     Events,
     RejectedRows,
+    drop_cancelled,
     drop_duplicates,
     read_item_ids,
     read_quantities,
     read_types,
     resolve_times,
 )
+from .exports import read_as_log
 from .formats import open_table
-from .items import ParsedItems, logged_fields, merge_items, read_items_file
+from .items import ItemsFile, open_items_file
+from .logged import logged_fields, merge_items
 from .names import ColumnOptions, split_options
-from .sessions import Grouping, drop_crawlers, factorize, group_sessions, session_order, session_users
+from .sessions import (
+    Grouping,
+    drop_crawlers,
+    drop_list_clicks,
+    factorize,
+    group_sessions,
+    session_order,
+    session_users,
+)
 from .sources import Location, Source, find_files, local_copies
 from .staging import Staging
 from .summary import summarise
@@ -65,15 +76,16 @@ def read_log(
     ):
         items_path = paths.pop() if items else None
         items_file = (
-            read_items_file(items_path, item_options, workspace, options.given) if items_path else None
+            open_items_file(items_path, item_options, workspace, options.given) if items_path else None
         )
         staging = Staging(workspace, stable_hashes=visitor_keys)
         _stage(staging, find_files(paths, exclude=items_path), options, items_file, workspace, reporter)
         rejected = RejectedRows(staging, workspace)
-        log = assemble(Events(workspace, staging, rejected, options), reporter)
-        if items_file:
-            log = merge_items(log, items_file.items)
-        summary = summarise(log, rejected, items_file)
+        log = assemble(Events(workspace, staging, rejected, options), items_file, reporter)
+        parsed = items_file.joined(log.items.ids) if items_file else None
+        if parsed:
+            log = merge_items(log, parsed)
+        summary = summarise(log, rejected, parsed)
     return replace(log, summary=summary)
 
 
@@ -81,7 +93,7 @@ def _stage(
     staging: Staging,
     paths: list[Path],
     options: ColumnOptions,
-    items_file: ParsedItems | None,
+    items_file: ItemsFile | None,
     workspace: Workspace,
     reporter: Reporter,
 ) -> None:
@@ -90,7 +102,7 @@ def _stage(
         with read_errors(path), closing(Source(path)) as source:
             with reporter.task(f"Opening {label}", source.fraction_read):
                 table = open_table(source, options, workspace)
-            if not table.sample[0] and Reason.MALFORMED not in table.skipped_rows:
+            if table.is_empty:
                 staging.notes.append(f"{path.name} has no events.")
                 continue
             # `--column price=cost` may be meant for the items file alone.
@@ -100,19 +112,25 @@ def _stage(
                 if not (items_file and role in items_file.named) or matching_columns(table, name)
             }
             with reporter.task(f"Loading {label}", lambda: workspace.db.query_progress() / 100):
-                staging.add(table, find_log_roles(table, replace(options, given=given)))
+                staging.add(*read_as_log(table, replace(options, given=given), workspace, _ids(items_file)))
     if not staging.files:
         others = " and the other files have" if paths[1:] else " has"
         raise PasbrError(f"The log is empty: {paths[0]}{others} no events.")
 
 
-def assemble(events: Events, reporter: Reporter) -> Log:
+def _ids(items_file: ItemsFile | None) -> Collection[str]:
+    return items_file.known_ids if items_file else ()
+
+
+def assemble(events: Events, items_file: ItemsFile | None, reporter: Reporter) -> Log:
     rejected = events.rejected
     with reporter.task("Checking rows"):
-        items = read_item_ids(events)
+        items = read_item_ids(events, _ids(items_file))
+        drop_cancelled(events)
         types = read_types(events, no_item=items.codes == 0)
         rejected.drop(items.codes == 0, Reason.NO_ITEM)
-        rejected.drop(events.array(f'"{events.sessions_by}" IS NULL'), Reason.NO_SESSION)
+        key = 'coalesce(session, "user")' if events.cuts_loose_events else f'"{events.sessions_by}"'
+        rejected.drop(events.array(f"{key} IS NULL"), Reason.NO_SESSION)
         time = resolve_times(events)
         quantities = read_quantities(events)
         rejected.refuse_if_unusable()
@@ -124,13 +142,15 @@ def assemble(events: Events, reporter: Reporter) -> Log:
 
     with reporter.task("Grouping sessions"):
         grouping = group_sessions(events, time)
+        if types is not None:
+            grouping = drop_list_clicks(events, grouping, items.codes, types)
         users = session_users(events, grouping)
         order = drop_crawlers(events, grouping, users)
     if not len(order):
         raise PasbrError("The log has no events, since every session was dropped as a crawler's.")
 
     times = events.array(time, np.int64) if time else None
-    fields = logged_fields(events, items, times)
+    fields = logged_fields(events, items, times, bool(items_file and "price" in items_file.rows.fields))
     baskets = factorize(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None
     dimensions = _session_dimensions(events, grouping)
     kept_ids = filter(events.has, ("session", "user") if events.staging.stable_hashes else ())

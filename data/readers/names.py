@@ -20,7 +20,15 @@ Aliases = tuple[frozenset[str], ...]
 
 _ITEMS_PREFIX = "items."
 _TYPE_PREFIX = "type."
-_SETTINGS = {"date_order": ("dmy", "mdy"), "decimal": ("point", "comma"), "encoding": ()}
+_SETTINGS = {
+    "date_order": ("dmy", "mdy"),
+    "decimal": ("point", "comma"),
+    "encoding": (),
+    "only_currency": (),
+    "short_rows": ("pad",),
+    "tag_separator": ("bar", "comma"),
+}
+_ONLY_FOR_ITEMS = ("sale_price", "short_rows", "tag_separator")
 
 
 def normalise(name: str) -> str:
@@ -44,7 +52,10 @@ _PRICE, _CATEGORY = _field_aliases("price"), _field_aliases("category")
 # The item fields that a log can carry.
 LOGGED_FIELDS = ("price", "category", "title", "brand", "description", "regular_price")
 # A file reads without these, so doubt about one of them is a note and no error.
-EXTRA_FIELDS = ("brand", "description", "regular_price")
+EXTRA_ROLES = ("brand", "description", "regular_price", "sale_price", "currency")
+_CURRENCY = _aliases("currency currencycode pricecurrency")
+# A log with one of these has rows for pages, and many pages show no item.
+PAGES = frozenset({"page", "pageurl", "pagepath", "pageurlpath", "pagelocation", "pagetype", "url", "path"})
 # Session numbers that start afresh for each visitor.
 PER_USER_SESSIONS = frozenset({"gasessionid", "gasessionnumber", "sessionnumber", "visitnumber"})
 DATES = frozenset({"date", "eventdate", "invoicedate", "orderdate", "transactiondate", "purchasedate", "day"})
@@ -83,19 +94,21 @@ LOG_ALIASES: dict[str, Aliases] = {
     "brand": _field_aliases("brand")[:2],
     "description": _field_aliases("description"),
     "regular_price": _field_aliases("regular_price"),
+    "currency": _CURRENCY,
 }
 
 
 def items_file_aliases() -> dict[str, Aliases]:
-    """The roles of an items file: the id, and each entry of `FIELDS`."""
+    """The roles of an items file: the id, each entry of `FIELDS`, and what else a price depends on."""
     ids = _aliases("itemid", _ITEM + " id", "item product article variantid")
-    return {"item": ids} | {field: _field_aliases(field) for field in FIELDS}
+    fields = {field: _field_aliases(field) for field in FIELDS}
+    return {"item": ids, **fields, "sale_price": _aliases("saleprice specialprice"), "currency": _CURRENCY}
 
 
 # Parents that are ignored in a match: `items.price` is a price, but `device.category` is not a category.
 _GENERIC_PARENTS = frozenset(
     """event events item items product products lineitems lines clicks hits properties params eventparams
-    ecommerce data payload attributes""".split()  # noqa: SIM905
+    eventproperties ecommerce data payload attributes""".split()  # noqa: SIM905
 )
 
 
@@ -115,6 +128,7 @@ class EventKind(IntEnum):
     VIEW = INTEREST_TYPES.index("view")
     CART = INTEREST_TYPES.index("cart")
     PURCHASE = INTEREST_TYPES.index("purchase")
+    LIST_CLICK = 9  # a view, unless the view that it led to is logged too
     PAGE = 10  # a view if it names an item; otherwise just another page
     NOT_INTEREST = 11
     UNKNOWN = 12
@@ -122,9 +136,10 @@ class EventKind(IntEnum):
 
 _EVENT_NAMES = {
     EventKind.VIEW: """view views viewed click clicks clicked viewitem itemview itemviewed viewproduct productview
-        productviewed productclick productclicked itemclick clickitem selectitem selectcontent viewcontent
+        productviewed itemclick clickitem viewcontent
         detail detailview detailpageview productdetail productdetailview productpageview pdpview pv quickview
         wishlist addtowishlist wishlistadd productaddedtowishlist fav favorite favourite like""",
+    EventKind.LIST_CLICK: "selectitem selectcontent productclick productclicked listclick",
     EventKind.CART: """cart carts addtocart addedtocart addcart cartadd add addtobasket basket basketadd addtobag
         productadded productaddedtocart addproduct atc""",
     EventKind.PURCHASE: """purchase purchases purchased purchasecomplete buy buys bought order orders ordered
@@ -134,7 +149,7 @@ _EVENT_NAMES = {
     EventKind.NOT_INTEREST: """removefromcart removedfromcart removecart cartremove remove removed productremoved
         productremovedfromcart removefrombasket removefrombag removefromwishlist return returns returned
         refund refunded orderrefunded cancel canceled cancelled cancellation ordercancelled impression
-        impressions viewitemlist productlistviewed viewpromotion selectpromotion viewcart cartviewed
+        impressions listview viewitemlist productlistviewed viewpromotion selectpromotion viewcart cartviewed
         checkout begincheckout checkoutstarted addshippinginfo addpaymentinfo search viewsearchresults
         sessionstart firstvisit scroll userengagement login signup ignore""",
 }
@@ -201,6 +216,8 @@ def split_options(columns: Mapping[str, str]) -> tuple[ColumnOptions, ColumnOpti
     """Split `--column` options into the log's and the items file's: `items.ROLE`, and roles no log has."""
     for_log, for_items = {}, {}
     for key, value in columns.items():
-        is_items = key.startswith(_ITEMS_PREFIX) or (key in FIELDS and key not in LOG_ALIASES)
+        is_items = key.startswith(_ITEMS_PREFIX) or (
+            key in (*FIELDS, *_ONLY_FOR_ITEMS) and key not in LOG_ALIASES
+        )
         (for_items if is_items else for_log)[key.removeprefix(_ITEMS_PREFIX)] = value
     return ColumnOptions(LOG_ALIASES, for_log), ColumnOptions(items_file_aliases(), for_items, _ITEMS_PREFIX)

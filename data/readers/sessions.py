@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .events import Events
+from .names import EventKind
 from .staging import id_hash
 from .table import Reason
 from .times import SECOND
@@ -57,9 +58,15 @@ def group_sessions(events: Events, time: str | None) -> Grouping:
     """Group rows by their session or basket id, or by user with an inactivity timeout."""
     sessions_by = events.sessions_by
     per_user = any(file.roles.per_user for file in events.staging.files)
-    grouping = _group(events, 'hash("user", session)' if per_user else f'"{sessions_by}"', time)
-    if sessions_by == "user" and time:
+    key = 'hash("user", session)' if per_user else f'"{sessions_by}"'
+    has_loose_events = (
+        events.cuts_loose_events and (events.array("session IS NULL") & events.rejected.kept).any()
+    )
+    grouping = _group(events, f'coalesce({key}, hash("user"))' if has_loose_events else key, time)
+    if (sessions_by == "user" or has_loose_events) and time:
         starts = _boundaries(events.array(time, np.int64), grouping.rows, gap=SESSION_TIMEOUT)
+        if has_loose_events:
+            starts[:-1] &= events.array("session IS NULL")[grouping.rows]
         starts[grouping.offsets] = True
         return Grouping(grouping.rows, np.flatnonzero(starts))
     if sessions_by == "session" and not per_user and events.has("user") and _are_shared(events, grouping):
@@ -69,6 +76,23 @@ def group_sessions(events: Events, time: str | None) -> Grouping:
         )
         return _group(events, 'hash("user", session)', time)
     return grouping
+
+
+def drop_list_clicks(
+    events: Events, grouping: Grouping, items: NDArray[Any], kinds: NDArray[np.int8]
+) -> Grouping:
+    """Reject a click in a list that stands beside a view of the same item. The others become views."""
+    if not (is_click := kinds == EventKind.LIST_CLICK.value).any():
+        return grouping
+    rows = grouping.rows
+    is_click, is_view, items = is_click[rows], kinds[rows] == EventKind.VIEW.value, items[rows]
+    is_same = items[:-1] == items[1:]
+    is_same[grouping.offsets[1:-1] - 1] = False
+    # The two may have one timestamp, and then come in either order.
+    is_echo = is_click & (np.r_[is_same & is_view[1:], False] | np.r_[False, is_same & is_view[:-1]])
+    events.rejected.reasons[rows[is_echo]] = Reason.SAME_CLICK.value
+    kinds[kinds == EventKind.LIST_CLICK.value] = EventKind.VIEW.value
+    return Grouping(rows[~is_echo], grouping.offsets - np.flatnonzero(is_echo).searchsorted(grouping.offsets))
 
 
 def session_order(

@@ -10,7 +10,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -149,8 +149,17 @@ def local_copies(locations: Sequence[Location]) -> Iterator[list[Path]]:
             raise PasbrError(message) from error
 
 
+def _declared_encoding(head: bytes) -> str:
+    """That of an XML declaration, else UTF-8. A declaration that can be read as ASCII is not in UTF-16."""
+    match = re.match(rb"""\s*<\?xml[^>]{0,50}encoding=["']([\w-]{1,20})["']""", head)
+    with suppress(LookupError, ValueError):
+        if match and "<".encode(name := match[1].decode()) == b"<":
+            return name
+    return "UTF-8"
+
+
 class TextStream:
-    """Incremental decoder. The encoding is that of the byte-order mark, else the one named, else UTF-8."""
+    """Incremental decoder. The encoding is that of the byte-order mark, else the one named, else XML's or UTF-8."""
 
     def __init__(self, source: Source, options: ColumnOptions) -> None:
         self.path = source.path
@@ -162,7 +171,7 @@ class TextStream:
         blocks = self._source.blocks()
         head = next(blocks, b"")
         marked = next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
-        encoding = marked or self._options.given.get("encoding", "UTF-8")
+        encoding = marked or self._options.given.get("encoding") or _declared_encoding(head)
         decoder = codecs.getincrementaldecoder(encoding)(_MARK_BAD_BYTES)
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         line, starts_line = 1, True

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
-from .columns import LogRoles, has_stand_in_titles
+from .columns import LogRoles, has_stand_in_titles, source_columns
 from .names import LOGGED_FIELDS, normalise
 from .table import Reason, Table
 from .times import TimeSql, time_sql, time_text
@@ -13,7 +13,7 @@ from .values import NULL_SESSION_IDS, NULL_USER_IDS
 from .workspace import Workspace, literal, trimmed
 
 MAX_ROWS = 2_000_000_000  # row numbers are 32-bit
-TEXT_ROLES = ("item", "type", "quantity", *LOGGED_FIELDS)
+TEXT_ROLES = ("item", "type", "quantity", "currency", "usd_price", "cancelled", *LOGGED_FIELDS)
 
 # Values of `defect` that stop the read. The others are a `Reason`.
 _ID_TOO_LONG, _OTHER_HEADER = 100, 101
@@ -113,8 +113,8 @@ def _select(table: Table, roles: LogRoles, stable_hashes: bool) -> tuple[list[st
         parsed |= {f'"{column}"': sql for column, sql in times.items()}
         selected |= {column: f'"{column}"' for column in times}
         # Cells are taken in the order of their names, so that files with reordered columns compare alike.
-        used = {*time, *(roles.columns[role][0] for role in ids)}
-        rest = sorted((normalise(name), f"c{n}") for n, name in enumerate(table.names) if n not in used)
+        used = source_columns(table, {role: roles.columns[role] for role in ("time", *ids)})
+        rest = sorted((normalise(name), f"c{n}") for n, name in table.own_columns if n not in used)
         parts = [
             *(f'"{column}"' for column in (*ids, *times)),
             id_hash(cell["item"]),
@@ -123,7 +123,7 @@ def _select(table: Table, roles: LogRoles, stable_hashes: bool) -> tuple[list[st
         selected["fingerprint"] = f"hash({', '.join(parts)})"
 
     selected["defect"] = _defect(table, roles, [f"{role}_text" for role in ids])
-    if table.format in ("json", "parquet"):
+    if table.has_lists:
         selected["continues"] = "continues"
 
     query = f"SELECT *, {', '.join(texts)} FROM ({table.query})"
@@ -136,11 +136,14 @@ def _defect(table: Table, roles: LogRoles, ids: list[str]) -> str:
     """SQL for the `Reason` or fatal defect that a row shows by itself; 0 for none."""
     too_long = " OR ".join(f"length({id}) > {MAX_NAME_LENGTH}" for id in ids)
     # Files that were joined end to end bring their headers along, and their byte order marks.
-    names = ", ".join(literal(mark + name) for name in table.names if name for mark in ("", "\ufeff"))
+    names = ", ".join(
+        literal(mark + name) for _, name in table.own_columns if name for mark in ("", "\ufeff")
+    )
     columns = [roles.columns[role][0] for role in ("item", roles.sessions_by)]
     is_header = " AND ".join(f"{trimmed(f'c{column}')} IN ({names})" for column in columns)
     is_same = " AND ".join(
-        f"trim(c{n}, ' \ufeff') = {literal(table.names[n])}" for n, *_ in roles.columns.values()
+        f"trim(c{n}, ' \ufeff') = {literal(table.names[n])}"
+        for n in sorted(source_columns(table, roles.columns))
     )
     return f"""CASE
         WHEN broken THEN {Reason.MALFORMED.value}

@@ -8,14 +8,15 @@ import numpy as np
 from ..events import INTEREST_TYPES
 from ..items import LISTED
 from ..log import Log
-from .columns import role_names
+from .columns import role_names, source_columns, unused_columns
 from .events import RejectedRows
-from .items import ParsedItems
+from .items import ParsedItems, sample_items
 from .names import normalise
 from .staging import StagedFile
 from .table import Reason
 
 _LISTED = 100  # files, and notes
+_SAMPLE_SESSIONS, _SAMPLE_EVENTS = 3, 8
 _EARLIEST_LIKELY = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -43,7 +44,10 @@ def summarise(log: Log, rejected: RejectedRows, items_file: ParsedItems | None) 
         types = {name: int(np.count_nonzero(log.types == code)) for code, name in enumerate(INTEREST_TYPES)}
     if items_file:
         unlisted = [log.items.ids[row] for row in clicked if not log.items.fields[LISTED][row]]
-        file_summary = items_file.summary | {"unlisted": len(unlisted)}
+        file_summary = items_file.summary | {
+            "unlisted": len(unlisted),
+            "joined": len(clicked) - len(unlisted),
+        }
         notes += items_file.notes
         if unlisted:
             notes.append(
@@ -55,6 +59,8 @@ def summarise(log: Log, rejected: RejectedRows, items_file: ParsedItems | None) 
         "sessions": len(log.sessions),
         "items": len(clicked),
         "columns": {role: name for file in reversed(files) for role, name in file["columns"].items()},
+        "platform": ", ".join(dict.fromkeys(filter(None, (file["platform"] for file in files)))) or None,
+        "unused_columns": list(dict.fromkeys(name for file in rejected.files for name in _unused(file))),
         "dropped": {reason.key: count for reason, count in dropped.items()},
         "rows": sum(file["rows"] for file in files),
         "examples": {reason.key: rejected.examples(reason) for reason in dropped},
@@ -71,10 +77,38 @@ def summarise(log: Log, rejected: RejectedRows, items_file: ParsedItems | None) 
     }
 
 
+def with_samples(log: Log) -> dict[str, Any]:
+    """The summary to show, with a few sessions and items as they were read. It holds clicks, so it is not stored."""
+    lengths, offsets = log.sessions.lengths, log.sessions.offsets
+    numbers = np.flatnonzero(lengths > 1) if (lengths > 1).any() else np.arange(len(lengths))
+    sessions = []
+    for number in numbers[np.unique(np.linspace(0, len(numbers) - 1, _SAMPLE_SESSIONS).astype(int))].tolist():
+        shown = range(offsets[number], offsets[number + 1])[:_SAMPLE_EVENTS]
+        events = [
+            {
+                "item_id": log.items.ids[log.sessions.items[index]],
+                "type": INTEREST_TYPES[0 if log.types is None else log.types[index]],
+            }
+            for index in shown
+        ]
+        start = None if log.times is None else _iso(log.times[shown[0]])
+        sessions.append({"start": start, "length": int(lengths[number]), "events": events})
+    items = [] if log.summary["catalogue"] else sample_items(log.items)
+    return log.summary | {"sample_sessions": sessions, "sample_items": items}
+
+
+def _unused(file: StagedFile) -> list[str]:
+    roles = file.roles
+    return unused_columns(
+        file.table, {*source_columns(file.table, roles.columns), *roles.dimensions, *roles.other_users}
+    )
+
+
 def _file(file: StagedFile, rejected: RejectedRows) -> dict[str, Any]:
     return {
         "file": file.table.path.name,
         "format": file.table.format,
+        "platform": file.roles.platform and file.roles.platform.name,
         "header_line": file.table.header_line,
         "rows": file.rows.stop - file.rows.start - rejected.count(Reason.EMPTY, file.rows),
         "columns": role_names(file.table, file.roles.columns),

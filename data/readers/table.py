@@ -29,7 +29,9 @@ class Reason(IntEnum):
     REPEATED_HEADER = auto()
     NOT_INTEREST = auto()
     RETURN = auto()
+    CANCELLED = auto()
     DUPLICATE = auto()
+    SAME_CLICK = auto()
     CRAWLER = auto()
 
     @property
@@ -53,7 +55,9 @@ DESCRIPTIONS = {
     Reason.REPEATED_HEADER: "header repeated",
     Reason.NOT_INTEREST: "not interest in an item (removals, refunds, other pages)",
     Reason.RETURN: "returns (negative quantity)",
+    Reason.CANCELLED: "cancelled, refunded or failed orders",
     Reason.DUPLICATE: "exact duplicate",
+    Reason.SAME_CLICK: "click in a list, counted by the view that it led to",
     Reason.CRAWLER: "crawler (a session or user far busier than the rest)",
 }
 
@@ -77,6 +81,21 @@ class Table:
     notes: list[str] = field(default_factory=list)
     scratch: Path | None = None  # a copy that the query reads
     sample: list[list[str]] = field(default_factory=list)  # per column, the cells of the first rows
+    has_lists: bool = False  # one line may give several rows
+    # Columns that a platform's table adds after the file's own, each with the columns that it reads.
+    derived: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    line_width: int = 0  # the cells of a line of CSV
+    # In an items file: the rows that lack their last cells, and those that may lack others.
+    short_rows: list[int] = field(default_factory=list)
+    shifted_rows: list[int] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.sample[0] or self.shifted_rows or Reason.MALFORMED in self.skipped_rows)
+
+    @property
+    def own_columns(self) -> list[tuple[int, str]]:
+        return [(column, name) for column, name in enumerate(self.names) if column not in self.derived]
 
     @property
     def has_header(self) -> bool:
@@ -89,7 +108,7 @@ class Table:
     @property
     def is_empty_row(self) -> str:
         """An SQL condition."""
-        return f"coalesce({', '.join(self.cells)}) IS NULL"
+        return f"coalesce({', '.join(self.cells[: len(self.own_columns)])}) IS NULL"
 
     def filled(self, column: int) -> list[str]:
         """The non-empty cells of a column in the sample."""

@@ -7,7 +7,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...common.errors import PasbrError
 from ..items import MAX_PRICE
@@ -18,13 +18,15 @@ Locate = Callable[[int], str]  # from a cell's index to its file and line, for m
 # What exports and buggy pages write for a missing value, in lower case. The sets differ because
 # `NA` can be a real item or session id, but not a user's or an order's.
 NULL_IDS = frozenset({"", "\\n", "(not set)"})
-NULL_SESSION_IDS = NULL_IDS | {"null", "undefined", "none", "nan"}
-NULL_USER_IDS = NULL_SESSION_IDS | {"na", "n/a", "#n/a", "-", "-1", "guest", "anonymous", "unknown"}
+NULL_SESSION_IDS = NULL_IDS | {"null", "undefined", "none", "nan", "-1"}
+NULL_USER_IDS = NULL_SESSION_IDS | {"na", "n/a", "#n/a", "-", "guest", "anonymous", "unknown"}
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s]\d{3})+")
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
 _EXCEL_TEXT = re.compile(r'="(.*)"')
+_RECORD = re.compile(r"""\[?\s*\{\s*["']""")
+SQL_NULL = "NULL"
 _PADDING = " \t\n\xa0\0"
 
 _WORDS = "kr|zł|kč|ft|rs|rp|fr|lei|руб|грн|eur|euros?|usd|gbp|pcs?|r|円|元"
@@ -51,6 +53,14 @@ def refuse_rounded_ids(cells: Iterable[str], where: str) -> None:
         )
 
 
+def refuse_nested_ids(cells: Iterable[str], where: str) -> None:
+    if nested := next(filter(_RECORD.match, cells), None):
+        raise PasbrError(
+            f"{where} has values such as {nested[:60]!r}: whole records that are not valid JSON, or that stand "
+            "among plain ids. Export the ids in a column of their own."
+        )
+
+
 def clean_ids(cells: list[str]) -> list[str]:
     """Strip padding and spreadsheet artefacts. A missing id becomes ""."""
     ids = [cell.strip(_PADDING) for cell in cells]
@@ -63,7 +73,8 @@ def clean_ids(cells: list[str]) -> list[str]:
 
 def clean_labels(cells: list[str]) -> list[str | None]:
     """Clean categories, titles and the like as ids are, and normalise them to NFC. Missing is None."""
-    return [unicodedata.normalize("NFC", label) or None for label in clean_ids(cells)]
+    labels = clean_ids(cells)
+    return [None if label in ("", SQL_NULL) else unicodedata.normalize("NFC", label) for label in labels]
 
 
 def id_warnings(ids: list[str]) -> list[str]:
@@ -82,15 +93,16 @@ def id_warnings(ids: list[str]) -> list[str]:
 class Amounts:
     values: list[float]  # NaN where there is none
     unreadable: list[int]  # the indices of cells that hold something else
-    units: set[str]
+    units: list[str]  # each cell's currency sign or code, or ""
+    mark: str | None  # the decimal mark, if the cells show it
 
 
 def read_amounts(cells: list[str], options: ColumnOptions, typed: bool, locate: Locate) -> Amounts:
     """Parse a column of numbers, inferring from all its cells whether `1,299` is 1299 or 1.299."""
-    units: set[str] = set()
-    parses = [_parses(cell, units) for cell in cells]
+    units = [""] * len(cells)
+    parses = [_parses(cell, units, index) for index, cell in enumerate(cells)]
     marks = {mark for by_mark in parses if len(by_mark) == 1 for mark in by_mark}
-    if not marks and (typed or units & {"$", "£", "¥"}):
+    if not marks and (typed or {"$", "£", "¥"}.intersection(units)):
         marks = {"point"}
     mark = options.given.get("decimal") or (marks.pop() if len(marks) == 1 else None)
 
@@ -105,13 +117,13 @@ def read_amounts(cells: list[str], options: ColumnOptions, typed: bool, locate: 
         values.append(by_mark.get(mark or "", next(iter(by_mark.values()), math.nan)))
         if not by_mark and cells[index].strip().lower() not in _UNKNOWN:
             unreadable.append(index)
-    return Amounts(values, unreadable, units)
+    return Amounts(values, unreadable, units, mark)
 
 
 def read_prices(
     role: str, cells: list[str], options: ColumnOptions, typed: bool, locate: Locate, notes: list[str]
-) -> list[float | None]:
-    """Parse a column of prices. One that is missing, unreadable or out of range is None."""
+) -> Amounts:
+    """Parse a column of prices. One that is missing, unreadable or out of range is NaN."""
     amounts = read_amounts(cells, options, typed, locate)
     if amounts.unreadable:
         first = amounts.unreadable[0]
@@ -122,23 +134,19 @@ def read_prices(
                 f"{options.option(role, 'none')}."
             )
         notes.append(f"Prices that are not numbers, such as {cells[first][:60]!r}, are taken as unknown.")
-    if len(amounts.units) > 1:
-        notes.append(
-            f"Prices are marked {', '.join(sorted(amounts.units))}, but are all taken as one currency."
-        )
-    return [value + 0.0 if 0 <= value <= MAX_PRICE else None for value in amounts.values]
+    values = [value + 0.0 if 0 <= value <= MAX_PRICE else math.nan for value in amounts.values]
+    return replace(amounts, values=values)
 
 
-def _parses(cell: str, units: set[str]) -> dict[str, float]:
-    """The cell's value under each decimal mark that fits it."""
+def _parses(cell: str, units: list[str], index: int) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it. Its unit goes into `units[index]`."""
     if _PLAIN.fullmatch(cell):
         return {"point": float(cell)}
     text = unicodedata.normalize("NFKC", cell).replace("’", "'").replace("−", "-").strip().lstrip("'")
     match = _AMOUNT.fullmatch(text) if len(text) < 64 else None
     if match is None:
         return {}
-    if unit := match["before"] or match["after"]:
-        units.add(unit)
+    units[index] = match["after"] or match["before"] or ""
     sign = -1 if match["sign"] or match["inner_sign"] == "-" or match["last_sign"] else 1
     digits, exponent = match["digits"].strip(), match["exponent"] or ""
     return {

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from pasbr.data.readers import read_log
@@ -47,3 +49,9 @@ def read(write):
         return Read(read_log(paths, items=items, columns=columns))
 
     return read
+
+
+@pytest.fixture
+def exports():
+    """The folder of invented files in the shapes of platforms' exports."""
+    return Path(__file__).with_name("exports")

@@ -104,6 +104,7 @@ def test_a_merchant_feed(write):
         "url": ["/1"],
         "available": [False],
         "group": ["g"],
+        "regular_price": [None],
     }
 
 

@@ -62,3 +62,12 @@ def test_an_items_file_alone(write):
     catalogue = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["catalogue"]
     assert catalogue["sample"] == [{"item_id": "a", "brand": "Acme"}]
     assert catalogue["unused_columns"] == ["cost", "weight"]
+
+
+def test_what_was_understood_is_shown_and_no_click_is_stored(exports, read):
+    files = [exports / "shopify-orders.csv", exports / "shopify-products.csv"]
+    result = CliRunner().invoke(app, ["inspect", str(files[0]), "--items", str(files[1])])
+    shown = " ".join(result.stdout.split())
+    assert "Platform Shopify orders" in shown and "Not used Total" in shown
+    assert "JUG-L (purchase), wool-sock (purchase)" in shown and "has 3 of the log's 3 items" in shown
+    assert "sample_sessions" not in read(files[0]).summary

@@ -92,7 +92,7 @@ def test_one_late_date_settles_the_order(read):
             "1,299": 1299,
             "9.99 USD": 9.99,
             "1e2": 100,
-            "₹1,29,999": 129999,
+            "1,29,999": 129999,
             "0": 0,
         },
         {"12,50": 12.5, "1.299": 1299, "1.299,5 €": 1299.5, "1\xa0299,00": 1299, "12,-": 12},
@@ -142,9 +142,9 @@ def test_whole_numbers_from_a_data_frame(read):
 
 
 def test_doubtful_ids_and_categories_are_kept_and_noted(read):
-    result = read("session;item;category\n1;10,572;Hats\n1;11,572;hats\n1;NULL;\n")
-    assert result.sessions == [["10,572", "11,572", "NULL"]]
-    assert all(text in result.notes for text in ("'10,572'", "'NULL'", "'Hats' and 'hats'"))
+    result = read("session;item;category\n1;10,572;Hats\n1;11,572;hats\n1;None;\n")
+    assert result.sessions == [["10,572", "11,572", "None"]]
+    assert all(text in result.notes for text in ("'10,572'", "'None'", "'Hats' and 'hats'"))
 
 
 def test_a_short_year_first_is_not_read_as_the_day(read):

@@ -115,7 +115,7 @@ FIELDS = {
         "text", ("imageurl imagelink imagesrc img imgurl", "picture photo thumbnail"), in_replies=True
     ),
     "url": ItemField("text", ("link producturl productlink permalink",), in_replies=True),
-    "available": ItemField("flag", ("availability instock isavailable stockstatus",), default=True),
+    "available": ItemField("flag", ("availability instock isinstock isavailable stockstatus",), default=True),
     "group": ItemField(
         "name",
         ("groupid itemgroupid parentid parentsku",),

@@ -36,6 +36,7 @@ _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{2,4}\b.*|1[3-9]\d{8}(\d{3}){0,2}")
 _MIN_SHARE = 0.9
 _MAX_TYPES = 100
+_VIEWS = (EventKind.VIEW, EventKind.LIST_CLICK)
 
 
 def find_roles(table: Table, options: ColumnOptions, known: Roles, *, by_alias: bool = True) -> Roles:
@@ -205,7 +206,7 @@ def find_log_roles(
         for column, name in table.own_columns
         if name_variants(name) & user_names and (column,) != roles.get("user")
     ]
-    sessions_by = _sessions_by(table, roles, options)
+    sessions_by = _sessions_by(table, roles, options, is_tracked=bool(platform and not platform.is_orders))
     has_pages = platform is not None or any(name_variants(name) & PAGES for name in table.names)
     dimensions = find_dimensions(table, options)
     return LogRoles(
@@ -225,21 +226,29 @@ def _type_by_values(table: Table, roles: Roles) -> Roles:
         for cell, count in cells.items():
             kinds[event_kind(cell)] += count
         unknown = kinds.pop(EventKind.UNKNOWN, 0)
-        has_views = EventKind.VIEW in kinds or EventKind.LIST_CLICK in kinds
-        is_page_type = bool(name_variants(name) & PAGES)
-        if has_views and len(kinds) > 1 and 2 * unknown < kinds.total() and not is_page_type:
+        # Words such as `search`, `detail` and `cart` alone may as well name pages.
+        has_views = any(event_kind(cell) in _VIEWS and re.search("(?i)view|click", cell) for cell in cells)
+        if not has_views or len(kinds) < 2 or unknown > kinds.total() or name_variants(name) & PAGES:
+            continue
+        if kinds.total() >= _MIN_SHARE * cells.total():
             found.append(column)
+        else:
+            table.notes.append(
+                f"The column {name!r} looks like the event type. To use it, add --column type={column + 1}."
+            )
     if len(found) > 1:
         hints = " or ".join(f"--column type={column + 1}" for column in found)
         raise columns_error(table, f"has {len(found)} columns that could be the type. Add {hints}")
     return {"type": tuple(found)} if found else {}
 
 
-def _sessions_by(table: Table, roles: Roles, options: ColumnOptions) -> SessionsBy:
+def _sessions_by(table: Table, roles: Roles, options: ColumnOptions, *, is_tracked: bool) -> SessionsBy:
     if "session" in roles:
         return "session"
     can_cut = "user" in roles and "time" in roles
-    if "basket" in roles:
+    if "basket" in roles and not (
+        is_tracked and can_cut
+    ):  # a tracker may write a file for each type of event
         # A click log names the order on its purchases alone; a list of orders names it on every row.
         cells = table.sample[roles["basket"][0]]
         if not can_cut or sum(cell.lower() not in NULL_USER_IDS for cell in cells) >= _MIN_SHARE * len(cells):

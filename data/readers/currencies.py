@@ -1,17 +1,17 @@
 """Currency detection, so that prices in different currencies are never compared."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from ...common.errors import PasbrError
 from .names import ColumnOptions
 
-_DOLLARS = "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP UYU BRL"
-_CODES_OF_SIGNS = {
-    sign: codes.split()
+_CODES_OF_SIGNS: dict[str, list[str]] = {
+    sign: [*codes.split()]
     for signs, codes in {
         "€ EURO EUROS": "EUR",
         "£": "GBP",
-        "$": _DOLLARS,
+        "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP UYU BRL",
         "US$": "USD",
         "R$": "BRL",
         "¥": "JPY CNY",
@@ -44,10 +44,10 @@ _NO_CURRENCY = ("", "PC", "PCS", "NULL", "(NOT SET)")
 
 def _codes(mark: str) -> list[str]:
     """The currencies that a sign or a code can mean."""
-    mark = mark.strip().upper().removesuffix(".")
+    mark = unicodedata.normalize("NFKC", mark).strip().upper().removesuffix(".")
     if mark in _NO_CURRENCY:
         return []
-    return _CODES_OF_SIGNS.get(mark) or (_DOLLARS.split() if mark.endswith("$") else [mark])
+    return _CODES_OF_SIGNS.get(mark) or (_CODES_OF_SIGNS["$"] if mark.endswith("$") else [mark])
 
 
 def currencies(marks: Iterable[str]) -> list[str]:

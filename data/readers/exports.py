@@ -28,6 +28,7 @@ def read_as_log(
     if platform is None:
         return table, find_log_roles(table, options)
     if lines := [n for n in header.find(platform.packed_lines) if table.names[n][-1].isdecimal()]:
+        lines.sort(key=lambda column: (len(table.names[column]), table.names[column]))
         table = with_sample(_unpacked(table, lines, options, workspace), workspace)
         header = Header(table.names)
     sources = {role: found for role, names in platform.columns.items() if (found := header.find(names))}
@@ -58,7 +59,7 @@ def read_as_log(
 def _item_columns(table: Table, sources: Roles, known_ids: Collection[str]) -> tuple[int, ...]:
     """The platform's columns for the item, led by the one of which the items file knows most values."""
     columns = sources.get("item", ())
-    if candidates := known_ids and (*columns, *sources.get("other_id", ())):
+    if known_ids and (candidates := (*columns, *sources.get("other_id", ()))):
         best = max(candidates, key=lambda n: sum(id in known_ids for id in clean_ids(table.sample[n])))
         columns = tuple(dict.fromkeys((best, *columns)))
     if names := sources.get("item_name"):

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,8 +19,9 @@ from .values import Locate, clean_ids, clean_labels, read_prices
 
 # An export puts an apostrophe before text that a spreadsheet would run as a formula.
 _FORMULA_GUARD = re.compile(r"'+[=+\-@\t]")
+_LIMITS: dict[Kind, int] = {"name": MAX_NAME_LENGTH, "text": MAX_TEXT_LENGTH}
 _ENTITY = re.compile(r"&#?\w{2,8};")
-_COUNT = re.compile(r"-?\d[\d.,' \xa0\u202f]{0,20}")
+_COUNT = re.compile(r"(?P<minus>[-−(])?(?P<digits>\d[\d.,' ]{0,20})([eE]\+?\d+)?(?P<last_minus>[-)])?")
 _YES = """true t yes y x on instock available active preorder backorder onbackorder limitedavailability
     availablefororder buildtoorder wahr ja vrai oui verdadero sí"""
 _NO = """false f no n off outofstock soldout unavailable notavailable inactive discontinued markassold
@@ -70,6 +72,8 @@ class FieldReader:
             texts = [text and "|".join(text.split("|")[:MAX_TAGS]) for text in texts]
         if role == "category":
             texts = [text and upper_levels(text) for text in texts]
+        if kind in _LIMITS and max(map(len, filter(None, texts)), default=0) <= _LIMITS[kind]:
+            return texts  # without a call for each cell
         values: list[Any] = []
         try:
             for text in texts:
@@ -95,15 +99,17 @@ def upper_levels(category: str) -> str:
 
 def rule_words(cell: str) -> set[str]:
     """The words of a platform's rule that this cell counts as."""
-    text = cell.strip().lstrip("'")
-    if _COUNT.fullmatch(text):
-        return {re.sub(r"[.,]0+$", "", text), str(_is_positive(text)).lower()}
-    word = normalise(text)
-    return {word, str(_FLAGS[word]).lower()} if word in _FLAGS else {word}
+    flag = _truth(text := cell.strip().lstrip("'"))
+    if flag is False:
+        return {"false"}
+    return {normalise(re.sub(r"[.,]0+([eE]\+?0+)?$", "", text)), *(["true"] if flag else [])}
 
 
-def _is_positive(count: str) -> bool:
-    return count[0] != "-" and re.search("[1-9]", count) is not None
+def _truth(text: str) -> bool | None:
+    """For a word that says yes or no, 0 and 1, or a count of stock."""
+    if count := _COUNT.fullmatch(unicodedata.normalize("NFKC", text)):
+        return not (count["minus"] or count["last_minus"]) and count["digits"].strip("0.,' ") != ""
+    return _FLAGS.get(normalise(text.rpartition("schema.org/")[2]))
 
 
 def _limited(limit: int, role: str, text: str | None) -> str | None:
@@ -115,9 +121,7 @@ def _limited(limit: int, role: str, text: str | None) -> str | None:
 def _flag(role: str, text: str | None) -> bool | None:
     if not text:
         return None
-    if _COUNT.fullmatch(text):  # 0 and 1, or a count of stock
-        return _is_positive(text)
-    if (flag := _FLAGS.get(normalise(text.rpartition("schema.org/")[2]))) is None:
+    if (flag := _truth(text)) is None:
         raise ValueError(f"has {text[:60]!r} for {role}, which is neither true nor false")
     return flag
 
@@ -131,8 +135,7 @@ def _tags(role: str, text: str | None) -> tuple[str, ...]:
 
 # Prices are not here, since a column of them is parsed as a whole.
 _PARSERS: dict[Kind, Callable[[str, str | None], Any]] = {
-    "name": partial(_limited, MAX_NAME_LENGTH),
-    "text": partial(_limited, MAX_TEXT_LENGTH),
+    **{kind: partial(_limited, limit) for kind, limit in _LIMITS.items()},
     "prose": lambda _, text: text,  # it was reduced as it was fetched
     "flag": _flag,
     "tags": _tags,

@@ -95,18 +95,18 @@ class ItemsFile:
         """So that of rows with one name the last counts: the file's last, or the best offer among variants."""
         fields = self.rows.fields
         if by_offer or self.rows.platform.variant_rows:
-            is_on_sale = np.array([flag is not False for flag in fields.get("available", [True])])
-            prices = np.array(fields.get("price", [None]), np.float64)
-            columns = (np.broadcast_to(each, self.rows.is_parent.shape) for each in (is_on_sale, prices))
-            indices = indices[best_first(*(each[indices] for each in columns))[::-1]]
+            unsaid = [None] * len(self.rows.is_parent)
+            is_on_sale = np.array([flag is not False for flag in fields.get("available", unsaid)])
+            prices = np.array(fields.get("price", unsaid), np.float64)
+            indices = indices[best_first(is_on_sale[indices], prices[indices])[::-1]]
         return indices.tolist()
 
     def _check(
         self, chosen: dict[str, int], names: list[str], candidates: list[int], notes: list[str]
     ) -> None:
         path, groups = self.table.path, self.rows.families.groups
-        refuse_rounded_ids(chosen, f"The item column of {path}")
-        refuse_nested_ids(chosen, f"The item column of {path}")
+        for refuse in (refuse_rounded_ids, refuse_nested_ids):
+            refuse(chosen, f"The item column of {path}")
         losers = (
             [row for row in candidates if chosen[names[row]] != row] if len(chosen) < len(candidates) else []
         )
@@ -138,7 +138,7 @@ class ItemsFile:
     def _items(self, chosen: dict[str, int], twinned: dict[int, str]) -> ItemTable:
         ids = sorted(chosen)
         indices = [chosen[id] for id in ids]
-        fields = {name: [values[row] for row in indices] for name, values in self.rows.fields.items()}
+        fields = {name: list(map(values.__getitem__, indices)) for name, values in self.rows.fields.items()}
         if twinned:
             groups = zip(fields.get("group") or [None] * len(ids), indices, strict=True)
             fields["group"] = [group or twinned.get(row) for group, row in groups]

@@ -26,7 +26,7 @@ Cells = dict[str, list[str]]
 
 _SALE_ROLES = ("sale_price", "surcharge", "discount", "percent_off", "sale_from", "sale_until", "sale_period")
 _BRAND = re.compile(r'(?:^|,)(?:brand|manufacturer)=(?:"([^"]*)"|([^,]*))')
-_GUARDED_NUMBER = re.compile(r"'\d")
+_GUARDED_ID = re.compile(r"'[\d=+\-@]")  # against a spreadsheet, which would make it a number or a formula
 
 
 @dataclass(frozen=True)
@@ -51,27 +51,37 @@ def read_rows(table: Table, options: ColumnOptions, workspace: Workspace) -> Row
     platform = header.recognise(PRODUCT_EXPORTS if table.has_header else ())
     platform = platform or (MERCHANT if table.format == "xml" else GENERAL)
     roles, own = _roles(table, options, platform, header)
+    rewritten = set() if platform is GENERAL else {*own, *options.given}
     conditions = {name: header.rule(rule) for name, rule in platform.rules.items()}
     if "available" in options.given:  # the user's column has the last word
         conditions |= {"off_sale": {}, "without_page": {}, "sold_without_stock": {}}
-    single = {*roles.get("other_id", ()), *(column for rule in conditions.values() for column in rule)}
+    # Each column of ids or of a rule is fetched alone, under its number.
+    id_columns = set() if platform.takes_general_names else {*roles["item"], *own.get("item", ())}
+    id_columns |= {*roles.get("other_id", ())}
+    single = id_columns | {column for rule in conditions.values() for column in rule}
     cells, locate = fetch_cells(table, roles | {str(n): (n,) for n in single}, platform, workspace)
     rules = {name: _matching(cells, rule) for name, rule in conditions.items()}
 
     reader = FieldReader(options, table.typed, locate, table.notes)
-    cells["item"] = reader.read("item", cells["item"])
-    for role in ("item", "product", "parent", "other_id", *map(str, roles.get("other_id", ()))):
-        if role in cells and not platform.takes_general_names:
-            cells[role] = [id[1:] if _GUARDED_NUMBER.match(id) else id for id in clean_ids(cells[role])]
+    if platform.takes_general_names:
+        cells["item"] = reader.read("item", cells["item"])
+    else:
+        for role in filter(cells.__contains__, ("product", "parent", "other_id", *map(str, id_columns))):
+            cells[role] = [id[1:] if _GUARDED_ID.match(id) else id for id in clean_ids(cells[role])]
+        # Rows refer to each other by the platform's ids, whichever column the user has chosen.
+        for role, columns in (("item", roles["item"]), ("own_id", own.get("item", roles["item"]))):
+            cells[role] = [
+                next(filter(None, ids), "") for ids in zip(*(cells[str(n)] for n in columns), strict=True)
+            ]
     families = find_families(cells, rules)
     inherit(cells, rules, families, platform)
-    if cells.keys() & {"product", "parent", "children"} and "group" not in options.given:
+    if cells.keys() & {"product", "parent", "children"} and "group" not in (*cells, *options.given):
         cells["group"] = families.groups
     if "attributes" in cells and "brand" not in options.given:
         _take_brands(cells)
 
     fields = {
-        name: reader.read(name, cells[name], platform if name in own else None)
+        name: reader.read(name, cells[name], platform if name in rewritten else None)
         for name in FIELDS
         if name in cells and name not in ("price", "regular_price")
     }
@@ -89,6 +99,9 @@ def read_rows(table: Table, options: ColumnOptions, workspace: Workspace) -> Row
         fields["price"] = without_nan(prices.now.tolist())
     if prices.regular is not None:
         fields["regular_price"] = without_nan(prices.regular.tolist())
+    elif "price" in own and not {"price", "regular_price"} & options.given.keys():
+        # A feed without a single sale has no element for one, and still ends those that were on.
+        fields["regular_price"] = [None] * len(prices.now)
 
     if foreign := np.count_nonzero(prices.is_foreign):
         table.notes.append(f"{table.path.name}: rows in other currencies are left out ({foreign:,}).")
@@ -110,7 +123,7 @@ def read_rows(table: Table, options: ColumnOptions, workspace: Workspace) -> Row
 
 def _roles(
     table: Table, options: ColumnOptions, platform: ProductExport, header: Header
-) -> tuple[Roles, set[str]]:
+) -> tuple[Roles, Roles]:
     """The user's columns, then the platform's, then the general names. Also returns the platform's roles."""
     own = {role: found for role, names in platform.columns.items() if (found := header.find(names))}
     if platform.takes_general_names:
@@ -121,6 +134,9 @@ def _roles(
         raise missing_role(table, "item", options)
     else:
         own |= {"item": item} if item else {}
+        # A column that the shop has added counts by a field's very name.
+        taken = {column for columns in own.values() for column in columns}
+        own = {name: found for name in FIELDS if (found := header.find(name)) and found[0] not in taken} | own
     if "price" in own:  # the others are net prices, which must not fill a gross price's gaps
         own["price"] = own["price"][:1]
     roles = find_roles(table, options, own, by_alias=platform.takes_general_names)
@@ -131,7 +147,7 @@ def _roles(
         }
     if "price" not in roles and "price" in options.given:
         roles = {role: found for role, found in roles.items() if role not in ("regular_price", "currency")}
-    return roles, {*own, *options.given} if platform is not GENERAL else set()
+    return roles, own
 
 
 def _matching(cells: Cells, rule: Mapping[int, Sequence[str]]) -> Mask:
@@ -173,7 +189,7 @@ def _offers(
 
 
 def _namings(
-    table: Table, roles: Roles, own: set[str], cells: Cells, fields: Mapping[str, list[Any]]
+    table: Table, roles: Roles, own: Roles, cells: Cells, fields: Mapping[str, list[Any]]
 ) -> dict[str, list[str]]:
     def label(role: str) -> str:
         return " or ".join(table.names[column] for column in roles[role])

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..items import MAX_PRICE
 from .currencies import currencies, is_foreign, several_currencies
 from .fields import FieldReader
 from .table import Table
-from .times import DAY, SECOND, time_sql
+from .times import DAY, SECOND, SPREADSHEET_EPOCH, time_sql
 from .values import NULL_SESSION_IDS, read_amounts, read_prices
 from .workspace import Workspace
 
@@ -23,6 +24,7 @@ Floats, Mask = NDArray[np.float64], NDArray[np.bool_]
 
 _PRICES = ("price", "sale_price", "regular_price")
 _PERIOD = re.compile(r"\s*/\s*(?=\d{4}-|null$|$)")
+_FAR_FUTURE = 1e10  # seconds
 _NO_DATE = re.compile(r"0000-00-00.*")
 
 
@@ -136,16 +138,22 @@ def _is_running(
     return running
 
 
+def _castable(text: str) -> str:
+    """A feed's times have a zone but no seconds, and a spreadsheet's day numbers may lie far in the future."""
+    if re.fullmatch(r"\d{5,7}([.,]\d+)?", text):
+        seconds = (float(text.replace(",", ".")) - SPREADSHEET_EPOCH) * DAY / SECOND
+        return f"{datetime(1970, 1, 1) + timedelta(seconds=round(min(seconds, _FAR_FUTURE)))}"
+    return re.sub(r"(T\d\d:\d\d)(?=[-+Z])", r"\1:00", text)
+
+
 def _readings(path: Path, texts: list[str], workspace: Workspace) -> dict[str, Floats]:
     """Epoch microseconds, with the day first and with the month first. NaN for what is no date."""
     distinct = list(dict.fromkeys(filter(None, texts)))
     sql = time_sql(Table(path, "", ["sale dates"], "", sample=[distinct]), (0,), "text")
-    # A feed's times have a zone but no seconds, which DuckDB's cast does not take.
-    timed = [re.sub(r"(T\d\d:\d\d)(?=[-+Z])", r"\1:00", text) for text in distinct]
     found = workspace.db.execute(
         f"""SELECT coalesce(certain, {sql.day_first}), coalesce(certain, {sql.month_first})
         FROM (SELECT text, {sql.certain} AS certain FROM (SELECT unnest(?::VARCHAR[]) AS text))""",
-        [timed],
+        [list(map(_castable, distinct))],
     ).fetchall()
     times = dict(zip(distinct, found, strict=True)) | {"": (math.nan, math.nan)}
     return dict(zip(("dmy", "mdy"), np.array([times[text] for text in texts], np.float64).T, strict=True))

@@ -16,7 +16,7 @@ _LATEST = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp()) * SECOND
 _DAY_AND_MONTH = r"^(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)\b"
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _COMPACT_DATE = r"(199\d|20[0-3]\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?"
-_SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days since 1899-12-30
+SPREADSHEET_EPOCH = 25_569  # 1970-01-01, in days since 1899-12-30
 _TWELVE_HOUR = (" %I:%M:%S %p", " %I:%M %p", " %I:%M:%S.%f %p", " %I:%M:%S %p%z")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M:%S%z", *_TWELVE_HOUR)
 _NAMED_DATES = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%a %d %b %Y", "%a %b %d %Y")
@@ -136,7 +136,7 @@ def _number(cell: str, sample: list[str]) -> str:
         return _parse(cell, [_COMPACT[len(numbers[0])]])
     number = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
     if numbers and all(re.fullmatch(r"[34]\d{4}([.,]\d+)?", text) for text in numbers):
-        return f"try_cast(round(({number} - {_SPREADSHEET_EPOCH}) * {DAY}, -3) AS BIGINT)"
+        return f"try_cast(round(({number} - {SPREADSHEET_EPOCH}) * {DAY}, -3) AS BIGINT)"
     # Seconds, milliseconds, microseconds or nanoseconds: no two overlap between 1973 and 5138.
     scale = f"""CASE WHEN {number} < 1e11 THEN 1e6 WHEN {number} < 1e14 THEN 1e3
         WHEN {number} < 1e17 THEN 1 ELSE 1e-3 END"""

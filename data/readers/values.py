@@ -63,12 +63,15 @@ def refuse_nested_ids(cells: Iterable[str], where: str) -> None:
 
 def clean_ids(cells: list[str]) -> list[str]:
     """Strip padding and spreadsheet artefacts. A missing id becomes ""."""
-    ids = [cell.strip(_PADDING) for cell in cells]
-    ids = ["" if id.lower() in NULL_IDS else _EXCEL_TEXT.sub(r"\1", id) if id[0] == "=" else id for id in ids]
+    ids = [id if (id := cell.strip(_PADDING))[:1] not in "\\(=" else _unwrapped(id) for cell in cells]
     # A data frame writes a column of whole numbers that has gaps as 7.0, while the shop's pages send 7.
     if all(_WHOLE_FLOAT.fullmatch(id) for id in ids if id):
         return [id[:-2] for id in ids]
     return ids
+
+
+def _unwrapped(id: str) -> str:
+    return "" if id.lower() in NULL_IDS else _EXCEL_TEXT.sub(r"\1", id) if id[0] == "=" else id
 
 
 def clean_labels(cells: list[str]) -> list[str | None]:

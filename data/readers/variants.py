@@ -33,7 +33,7 @@ class Families:
 
 
 def find_families(cells: Mapping[str, list[str]], rules: Mapping[str, NDArray[np.bool_]]) -> Families:
-    ids = cells["item"]
+    ids = cells.get("own_id", cells["item"])
     found = Families(np.full(len(ids), -1), [""] * len(ids), *np.zeros((2, len(ids)), bool))
     if rules["translations"].any():
         originals = {id for id, repeats in zip(ids, rules["translations"], strict=True) if not repeats}
@@ -62,7 +62,7 @@ def _by_shared_key(
 
 
 def _by_reference(found: Families, cells: Mapping[str, list[str]]) -> None:
-    ids = cells["item"]
+    ids = cells["own_id"]
     rows = {id: row for row, id in enumerate(ids) if id and not found.is_extra[row]}
     rows |= {f"id:{id}": row for row, id in enumerate(cells.get("other_id", ())) if id}
     links = [(row, rows.get(name, -1), name) for row, name in enumerate(cells.get("parent", ())) if name]
@@ -99,7 +99,7 @@ def inherit(
         # On a variant's row it is just the next picture of the gallery.
         heads = np.where(families.heads < 0, np.arange(len(images)), families.heads).tolist()
         own = cells.get("image") or [""] * len(images)
-        cells["image"] = [image or images[head] for image, head in zip(own, heads, strict=True)]
+        cells["image"] = [image.strip() or images[head] for image, head in zip(own, heads, strict=True)]
 
 
 def best_first(is_on_sale: NDArray[np.bool_], prices: NDArray[np.float64]) -> NDArray[np.intp]:

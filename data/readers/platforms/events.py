@@ -28,7 +28,7 @@ class LogExport(Platform):
 
 
 def _under(parents: str, **columns: str) -> dict[str, str]:
-    """Each role's fields, below each of these parents."""
+    """Each role's fields, below each of these parents. An empty parent stands for the top level."""
     return {
         role: "|".join(f"{parent}.{name}" for name in names.split("|") for parent in parents.split("|"))
         for role, names in columns.items()
@@ -71,13 +71,8 @@ WOOCOMMERCE_ORDERS = LogExport(
         "price": "Item Cost",
         "currency": "order_currency",
     }
-    | _under(
-        "line_items|item|",
-        item="sku|variation_id|product_id",
-        title="name",
-        quantity="quantity",
-        line_total="sub_total|subtotal|total",
-    ),
+    | _under("line_items|item|", item="sku|variation_id|product_id", quantity="quantity")
+    | _under("line_items|item", title="name", line_total="sub_total|subtotal|total"),
     is_orders=True,
     cancelled={"status|order_status": [*_UNPAID, *(f"wc{status}" for status in _UNPAID)]},
     packed_lines="line_item_*",

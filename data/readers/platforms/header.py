@@ -1,6 +1,7 @@
 """Recognition of a platform by a file's header."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -36,7 +37,7 @@ class Header:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._columns: dict[str, int] = {}
-        names = [unversioned(name.removeprefix("g:")) for name in names]
+        names = [unversioned(unicodedata.normalize("NFKC", name).removeprefix("g:")) for name in names]
         for spellings in (names, [re.sub(r"\s*\([^()]*\)$", "", name) for name in names]):
             for column, name in enumerate(spellings):
                 self._columns.setdefault(normalise(name), column)

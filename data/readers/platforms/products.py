@@ -45,18 +45,18 @@ class ProductExport(Platform):
 SHOPIFY = ProductExport(
     name="Shopify",
     headers=(
-        ("Handle", "Variant SKU|Variant Price|Body (HTML)|Option1 Value"),
+        ("Handle", "Variant SKU|Variant Price|Body (HTML)|Option1 Value|Image Src"),
         ("URL handle", "SKU|Price|Option1 value"),
     ),
     columns={
         "item": "Variant SKU|SKU",
-        "other_id": "Variant ID|Variant Barcode|Barcode",
+        "other_id": "Variant ID|ID|Variant Barcode|Barcode",
         "product": "Handle|URL handle",
         "options": "Option1 Value|Option2 Value|Option3 Value",
         "title": "Title",
         "description": "Body (HTML)|Description",
         "brand": "Vendor",
-        "category": "Product Category|Standardized Product Type|Type|Custom Product Type"
+        "category": "Product Category|Standardized Product Type|Type|Custom Product Type|Product Type"
         "|Google Shopping / Google Product Category",
         "tags": "Tags",
         "price": "Variant Price|Price",

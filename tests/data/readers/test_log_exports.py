@@ -196,6 +196,14 @@ def test_a_type_column_is_known_by_its_values(read):
     assert (result.sessions, result.summary["columns"]["type"]) == ([["a", "c"]], "what")
 
 
+def test_a_column_of_pages_is_no_type(read):
+    assert read("session,item,source\n1,a,search\n1,b,detail\n1,c,cart\n").sessions == [["a", "b", "c"]]
+
+
+def test_a_file_for_each_type_of_event(read):
+    assert read(json_lines(SEGMENT[3:4]), json_lines(SEGMENT[-1:])).sessions == [["1", "1", "2"]]
+
+
 def test_pages_without_an_item_are_no_fault(read):
     result = read("session,page_url,item\n1,/,\n1,/sale,\n1,/p/a,a\n")
     assert (result.sessions, result.dropped) == ([["a"]], {"not_interest": 2})

@@ -241,6 +241,17 @@ def test_a_file_like_a_feed_keeps_its_own_columns(write):
     }
 
 
+def test_variants_find_their_product_under_any_id_column(exports):
+    items = read_items(exports / "woocommerce-products.csv", columns={"item": "ID"})
+    assert offers(items)["11"] == OFFERS["woocommerce-products.csv"]["jug-s"]
+
+
+def test_an_export_through_a_data_frame_and_a_spreadsheet(write):
+    header = "ID,SKU,Visibility in catalog,Published,Regular price,Sale price,Date sale price ends,url\n"
+    items = read_items(write(header + "1.0,,visible,1.0,9,5,73050,/a\n2.0,b,visible,−1,9,5,43850,\n"))
+    assert offers(items, ("price", "available", "url")) == {"1": (5, True, "/a"), "b": (9, False, None)}
+
+
 def test_products_by_handle_keep_their_fields(exports):
     items = read_items(exports / "shopify-products.csv", columns={"item": "Handle"})
     assert offers(items, ("title", "price", "available")) == {
@@ -286,4 +297,6 @@ def test_two_ids_of_one_row_share_a_group(exports, read):
 def test_a_variant_without_its_product_clears_nothing(write):
     path = write("SKU,Visibility in catalog,Regular price,Categories,Tags,Parent\njug-s,visible,9,,,jug\n")
     feed = Feed.of(read_items(path), {"jug-s": DEFAULTS | {"category": "Pots"}}, replace=False)
-    assert feed.edits == [{"item_id": "jug-s", "price": 9, "available": True, "group": "jug"}]
+    assert feed.edits == [
+        {"item_id": "jug-s", "price": 9, "available": True, "group": "jug", "regular_price": None}
+    ]

@@ -1,5 +1,5 @@
 # For `promtool test rules`: a healthy service raises no alert, and one with every fault raises them all.
-rule_files: [../../deploy/monitoring/alerts.yml]
+rule_files: [../../../deploy/monitoring/alerts.yml]
 evaluation_interval: 1m
 
 tests:

@@ -68,7 +68,9 @@ else:
         __base__=_ScoredItem,
         **{name: _in_reply(name, field) for name, field in FIELDS.items() if field.in_replies},
     )
-    Item = create_model("Item", __base__=_ItemKey, **{name: _type(field) for name, field in FIELDS.items()})
+    Item = create_model(
+        "Item", __base__=_ItemKey, **{name: (_type(field), ...) for name, field in FIELDS.items()}
+    )
 
 
 class Context(Reply):

@@ -152,10 +152,11 @@ class RedisStore:
         try:
             async with self._deadline():
                 await self._redis.ping()  # a long command gets a vaguer answer where a password is missing
+            await self.check_format()  # before the probe, which a cluster's node would only redirect
+            async with self._deadline():
                 refused = await self._redis.eval(PROBE_COMMANDS, 1, self._probe)
             if refused:
                 require_command(*map(bytes.decode, refused))
-            await self.check_format()
         except StoreUnavailableError as error:
             if mistake := name_mistake(error):
                 raise PasbrError(mistake) from None

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
+from itertools import chain, islice, repeat
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,7 +76,7 @@ def default_steps(log: Log) -> Iterator[int]:
 
 
 def _samples_a_second(make_steps: Callable[[Log], Iterator[int]], data: Path, count: int) -> float:
-    steps = make_steps(_read(data))
+    steps = chain.from_iterable(map(make_steps, repeat(_read(data))))  # a small log has fewer than `count`
     sum(islice(steps, count // 4))  # to warm up
     start = time.perf_counter()
     return sum(islice(steps, count)) / (time.perf_counter() - start)

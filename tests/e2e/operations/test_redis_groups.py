@@ -8,8 +8,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from pasbr.service.settings import ServiceSettings
 from support.faults import Shoppers, archived, frozen, metric, post_click, setup_mistake, stored
 from support.processes import Service, eventually, ids, pasbr
+from support.stores import on_store
 
 pytestmark = pytest.mark.slow
 
@@ -74,6 +76,19 @@ def test_replicas_share_sessions_and_edits_and_follow_a_failover(home, group, it
     )
     assert set(counts.values()) == {1}
     assert "-secret" not in one.log.read_text() + other.log.read_text()
+
+
+def test_the_primary_rewrites_its_append_only_file_for_an_erasure(group, tmp_path):
+    def state():
+        return group.primary.client.info("persistence")
+
+    group.primary.client.config_set("appendonly", "yes")
+    before = eventually(
+        lambda: (now := state())["aof_rewrites"] and not now["aof_rewrite_in_progress"] and now
+    )
+    settings = ServiceSettings(home=tmp_path, redis=group.url, store_timeout=30)
+    assert on_store(settings, lambda store: store.scrub())
+    assert state()["aof_rewrites"] == before["aof_rewrites"] + 1
 
 
 def test_mistakes_in_passwords_and_certificates_are_named(group):

@@ -37,6 +37,8 @@ def fetch_cells(
         where = f"{table.path}, {table.unit} {lines[kinds['broken'].argmax()]},"
         raise PasbrError(f"{where} is cut off or is not a JSON object.")
     _check_rows(table)
+    if not kinds["is_item"].any():
+        raise PasbrError(f"{table.path} has no items.")
 
     found = {}
     for role, name in names.items():

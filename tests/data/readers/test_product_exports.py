@@ -170,7 +170,7 @@ WOO = "ID,Visibility in catalog,Regular price,Sale price,Date sale price ends\n"
         ("<rss>\n<item><id>a</id></item>\n<item><id>b", "line 3, is not well-formed XML, or is cut off"),
         ("<rss>\n<item><id>a & b</id></item></rss>", "line 2, is not well-formed"),
         ('<?xml version="1.0"?><shop><offer/></shop>', "no <item> or <entry>"),
-        ("Handle,Variant SKU\nHandle,Variant SKU\n", "has no items"),
+        ("Handle,Title,Variant SKU\nHandle,Title,Variant SKU\n", "has no items"),
         ("id,price\na,20 EUR\nb,€5\nc,450 SEK\n", "prices in EUR, SEK, which"),
         ("id,price,currency\na,20,EUR\nb,450,SEK\n", "EUR, SEK.*only_currency=EUR"),
         ("id,title,category,price\na,Mug,Pots,12\nb,Lamps,40\nc,Rug,Floor,9\n", "line 3, has fewer than 4"),

@@ -68,7 +68,7 @@ def find_roles(table: Table, options: ColumnOptions, known: Roles, *, by_alias: 
     if not roles["item"]:
         raise missing_role(table, "item", options)
     roles = {role: roles[role] for role in (*options.aliases, *known) if roles[role]}
-    names = (name for name, field in FIELDS.items() if field.kind == "name")
+    names = (name for name, field in FIELDS.items() if field.kind == "name" and name not in EXTRA_ROLES)
     for role in (*_ID_ROLES, *names):
         for column in roles.get(role, ()):
             refuse_rounded_ids(table.filled(column), f"The column {table.names[column]!r} of {table.path}")

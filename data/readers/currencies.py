@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ...common.errors import PasbrError
 from .names import ColumnOptions
+from .values import NULL_USER_IDS
 
 _CODES_OF_SIGNS: dict[str, list[str]] = {
     sign: [*codes.split()]
@@ -39,7 +40,7 @@ _CODES_OF_SIGNS: dict[str, list[str]] = {
     }.items()
     for sign in signs.split()
 }
-_NO_CURRENCY = ("", "PC", "PCS", "NULL", "(NOT SET)")
+_NO_CURRENCY = {word.upper() for word in NULL_USER_IDS} | {"PC", "PCS"}
 
 
 def _codes(mark: str) -> list[str]:

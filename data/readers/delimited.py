@@ -17,10 +17,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..items import as_description
 from .names import ColumnOptions
 from .row_checks import RowChecks
 from .sources import CUT_CHARACTER
-from .table import MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Reason, Table, check_width
+from .table import LONG_TEXT, MAX_JSON_LINE_BYTES, MAX_LINE_BYTES, Reason, Table, check_width
 from .workspace import Workspace, literal, path_literal
 
 # Where two fit alike the earlier wins: a comma is often a decimal mark, and a bar often separates tags.
@@ -157,7 +158,8 @@ class RowRepairer:
         separator, separators, at = self._separator, self._width - 1, 0
         while at < len(lines):
             line = lines[at]
-            if at < footer and line.count(separator) == separators and '"' not in line and not line.isspace():
+            is_plain = line.count(separator) == separators and '"' not in line and len(line) <= LONG_TEXT
+            if at < footer and is_plain and not line.isspace():
                 out.write(line)
                 at += 1
                 continue
@@ -166,7 +168,11 @@ class RowRepairer:
                 break
             reason = Reason.CUT_OFF if cells is None else self._classify(cells, lines, at, at + used > footer)
             if cells and reason == Reason.KEPT:
-                writer.writerow([*cells, *[""] * self._width][: self._width])
+                cells = [*cells, *[""] * self._width][: self._width]
+                for column in self._checks.prose:
+                    if len(cells[column]) > LONG_TEXT:
+                        cells[column] = as_description(cells[column])
+                writer.writerow(cells)
                 self.has_multiline_cells |= used > 1
             elif reason != Reason.EMPTY:
                 self.skipped_rows[reason].append(self.row + at)
@@ -281,7 +287,7 @@ def _regular_blocks(
     for block in blocks:
         if len(block) < _TAIL_BYTES:
             held += block
-        elif rows := _count_if_regular(held, layout):
+        elif (rows := _count_if_regular(held, layout)) and len(held) <= rows * LONG_TEXT:
             repairer.row += rows
             yield held
             held = block

@@ -92,6 +92,8 @@ def _cells(
     if "category" in cells and (lower := sources.get("subcategory")):
         levels = ", ".join([cells["category"][0], *(_first_filled((column,)) for column in lower)])
         cells["category"] = f"nullif(concat_ws(' > ', {levels}), '')", (*sources["category"], *lower)
+    if "price" not in cells and "usd_price" in cells:
+        cells["price"] = cells.pop("usd_price")
     if "price" not in cells and "quantity" in cells and (totals := sources.get("line_total")):
         total, quantity = (f"try_cast({_first_filled(n)} AS DOUBLE)" for n in (totals, sources["quantity"]))
         cells["price"] = f"printf('%.4f', {total} / nullif({quantity}, 0))", totals

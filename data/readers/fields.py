@@ -25,7 +25,7 @@ _COUNT = re.compile(r"(?P<minus>[-−(])?(?P<digits>\d[\d.,' ]{0,20})([eE]\+?\d+
 _YES = """true t yes y x on instock available active preorder backorder onbackorder limitedavailability
     availablefororder buildtoorder wahr ja vrai oui verdadero sí"""
 _NO = """false f no n off outofstock soldout unavailable notavailable inactive discontinued markassold
-    falsch nein faux non falso"""
+    pending falsch nein faux non falso"""
 _FLAGS: dict[str, bool] = {word: words is _YES for words in (_YES, _NO) for word in words.split()}
 
 
@@ -70,6 +70,8 @@ class FieldReader:
         if platform and role == "tags" and any(text and text.count("|") >= MAX_TAGS for text in texts):
             self.notes.append(f"Items with over {MAX_TAGS} tags keep their first {MAX_TAGS}.")
             texts = [text and "|".join(text.split("|")[:MAX_TAGS]) for text in texts]
+        if role == "brand":  # it is not worth refusing the file for
+            texts = [text and text[:MAX_NAME_LENGTH] for text in texts]
         if role == "category":
             texts = [text and upper_levels(text) for text in texts]
         if kind in _LIMITS and max(map(len, filter(None, texts)), default=0) <= _LIMITS[kind]:

@@ -72,6 +72,11 @@ class ItemsFile:
         chosen = {names[row]: row for row in candidates}
         self._check(chosen, names, candidates, notes if label == usual else [])
         chosen.pop("", None)
+        if label != usual:
+            notes.append(
+                f"{self.table.path.name}: items go by {label!r}, which has more of the ids in use than {usual!r}. "
+                "To choose, add --column items.item=NAME."
+            )
 
         twins: dict[str, int] = {}
         if missing := wanted - chosen.keys():

@@ -28,6 +28,7 @@ class RowChecks:
             }
 
         self._ids, self._labels = columns("item"), columns("brand", "category", "title")
+        self.prose = columns("description") if is_items_file else set[int]()
         whole = [row for row in rows if len(row) == len(names)]
         self._keeps_empty_ends = any(row[0] and not row[-1] for row in whole if names[-1])
         # For each column: {True} if it has only amounts, and {False} if it has none.

@@ -118,9 +118,12 @@ def _is_running(
         unread = max((np.isnan(times) & is_filled for times in readings.values()), key=np.argmax)
         raise problem(int(unread.argmax()), "which cannot be read. Write all dates as 2024-01-31")
 
+    is_day = np.array(
+        ["T" not in text for text in texts[len(rows) :]]
+    )  # a spreadsheet adds midnight to a day
     now, results = time.time() * SECOND, []
     for starts, ends in (times.reshape(2, -1) for times in fitting):
-        ends = np.where(ends % DAY == 0, ends + DAY, ends)
+        ends = np.where((ends % DAY == 0) & is_day, ends + DAY, ends)
         results.append((~(starts > now) & ~(ends <= now), ends > now))
     (is_on, ends_later), other = results[0], results[-1][0]
     if (differs := is_on != other).any():

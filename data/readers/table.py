@@ -8,6 +8,9 @@ from ...common.errors import PasbrError
 
 MAX_LINE_BYTES = 1 << 20
 MAX_JSON_LINE_BYTES = 16 << 20  # one line may hold a whole session
+LONG_TEXT = (
+    1 << 14
+)  # a longer description is reduced before DuckDB sees it, which holds thousands of rows at once
 MAX_COLUMNS = 1_000
 
 

@@ -9,13 +9,18 @@ import lxml.etree as etree
 import orjson
 
 from ...common.errors import PasbrError
-from ..items import MAX_ITEMS
-from .table import MAX_JSON_LINE_BYTES, Table, check_width
+from ..items import MAX_ITEMS, as_description
+from .table import LONG_TEXT, MAX_JSON_LINE_BYTES, Table, check_width
 from .workspace import Workspace, path_literal
 
 _ITEMS = ("{*}item", "{*}entry")
 _FORMATS_OWN = ("http://www.w3.org/2005/Atom", "http://purl.org/rss/1.0/")
-_MARKED_UP = ("title", "description", "summary", "content")  # other elements with children, such as shipping
+_MARKED_UP = (
+    "title",
+    "description",
+    "summary",
+    "content",
+)  # others with children, such as shipping, are skipped
 
 
 def is_xml(head: bytes) -> bool:
@@ -95,7 +100,8 @@ def _cells(path: Path, item: Any) -> dict[str, str]:
             text = child.get("href")
         cells = extensions if namespace and namespace[1:] not in _FORMATS_OWN else own
         if text and (text := text.strip()):
-            cells.setdefault(name, text)
+            is_long = len(text) > LONG_TEXT and name in _MARKED_UP
+            cells.setdefault(name, as_description(text) if is_long else text)
         else:
             own.setdefault(name, "")
     return own | extensions

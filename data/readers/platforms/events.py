@@ -52,6 +52,7 @@ SHOPIFY_ORDERS = LogExport(
         "currency": "Currency",
     },
     is_orders=True,
+    ignored={"Lineitem quantity": ["0"]},  # taken out of the order
     cancelled={"Financial Status": ["refunded", "voided", "expired"], "Cancelled at": [FILLED]},
 )
 

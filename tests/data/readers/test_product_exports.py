@@ -233,6 +233,12 @@ def test_long_paths_descriptions_and_lists_of_tags(write):
     assert len(fields["tags"][0]) == 64
 
 
+def test_long_descriptions_do_not_fill_the_database(write, monkeypatch):
+    monkeypatch.setattr("pasbr.data.readers.workspace._MEMORY_MB", 100)
+    rows = "".join(f"{n},<p>Mug {n}</p><img src=data:{'A' * 500_000}>\n" for n in range(200))
+    assert read_items(write("id,description\n" + rows)).fields["description"][0] == "Mug 0"
+
+
 def test_a_file_like_a_feed_keeps_its_own_columns(write):
     content = (
         "id,title,availability,category,product_type,tags,image_url\na,Mug,yes,Pots / Pans,x,b|c,/a.jpg\n"
@@ -291,8 +297,9 @@ def test_a_log_joins_by_the_variant_or_the_product(exports, read, name, prices, 
 
 
 def test_two_ids_of_one_row_share_a_group(exports, read):
-    groups = read("session,item\n1,TEA\n1,1\n1,2\n", items=exports / "prestashop-products.csv").field("group")
-    assert groups["TEA"] == groups["1"] is not None
+    result = read("session,item\n1,TEA\n1,COF\n1,1\n", items=exports / "prestashop-products.csv")
+    assert result.field("group")["TEA"] == result.field("group")["1"] is not None
+    assert "items go by 'Reference #'" in result.notes
 
 
 def test_a_variant_without_its_product_clears_nothing(write):

@@ -111,6 +111,13 @@ def test_text_stays_text_without_consent_and_without_storage(page, service, tent
     assert stored(service, page.evaluate("pasbr.sessionId()")) == [(tents[0], "view")]
 
 
+def test_a_card_shows_the_brand_and_the_price_before_a_sale(page, service, write_page):
+    service.edit({"item_id": "reduced", "brand": "Acme", "price": 9, "regular_price": 12})
+    page.goto(write_page("sale.html", f'data-key="{KEY}"', "brand=Acme"))
+    expect(page.locator(".pasbr-item")).to_have_text("Acme reduced 12.00 9.00")
+    expect(page.locator("s.pasbr-regular-price")).to_have_text("12.00")
+
+
 def test_a_refusal_leaves_the_shops_own_content(page, write_page):
     warnings = []
     page.on("console", lambda message: message.type == "warning" and warnings.append(message.text))

@@ -1,5 +1,6 @@
 # docker compose up                                                   serves the synthetic shop
 # PASBR_LOG=./clicks.csv PASBR_ITEMS=./items.csv docker compose up    trains on your log, then serves it
+# PASBR_ITEMS=./items.csv docker compose up                           starts from your feed alone
 # docker compose --profile monitoring up                              adds Prometheus, and Grafana on port 3000
 name: pasbr
 

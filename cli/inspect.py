@@ -1,18 +1,21 @@
 """`pasbr inspect`."""
 
-from typing import Annotated
-
-import typer
-
 from ..common.errors import PasbrError
-from .options import AsJson, Columns, ItemsFile, parse_pairs, print_json, reporter, stdout
+from .options import (
+    NOTHING_TO_READ,
+    AsJson,
+    Columns,
+    ItemsFile,
+    OptionalLogs,
+    parse_pairs,
+    print_json,
+    reporter,
+    stdout,
+)
 
 
 def inspect(
-    logs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[LOG...]", help="Click log files, or folders of them, here or on s3://."),
-    ] = None,
+    logs: OptionalLogs = None,
     items: ItemsFile = None,
     columns: Columns = None,
     as_json: AsJson = False,
@@ -27,7 +30,7 @@ def inspect(
     elif items:
         summary = parse_items(items, columns=options).document
     else:
-        raise PasbrError("Name a log, an items file with --items, or both.")
+        raise PasbrError(NOTHING_TO_READ)
     if as_json:
         print_json(summary)
     else:

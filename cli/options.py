@@ -16,9 +16,10 @@ stderr = Console(stderr=True, markup=False, highlight=False)
 stdout = Console(markup=False, highlight=False)
 reporter = TerminalReporter(stderr)
 
-Logs = Annotated[
-    list[str], typer.Argument(metavar="LOG...", help="Click log files, or folders of them, here or on s3://.")
-]
+_LOGS_HELP = "Click log files, or folders of them, here or on s3://."
+Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help=_LOGS_HELP)]
+OptionalLogs = Annotated[list[str] | None, typer.Argument(metavar="[LOG...]", help=_LOGS_HELP)]
+NOTHING_TO_READ = "Name a log, an items file with --items, or both."
 ItemsFile = Annotated[str | None, typer.Option("--items", metavar="FILE", help="The shop's catalogue.")]
 Columns = Annotated[
     list[str] | None,

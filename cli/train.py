@@ -4,13 +4,15 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..common.errors import PasbrError
 from .options import (
     DEFAULT_HOME,
+    NOTHING_TO_READ,
     Columns,
     Device,
     HomeFolder,
     ItemsFile,
-    Logs,
+    OptionalLogs,
     StorageUrl,
     parse_pairs,
     reporter,
@@ -22,7 +24,7 @@ Promote = Annotated[bool, typer.Option("--promote", help="Make it live even if i
 
 
 def train(
-    logs: Logs,
+    logs: OptionalLogs = None,
     items: ItemsFile = None,
     column: Columns = None,
     dimension: Annotated[
@@ -40,8 +42,8 @@ def train(
     home: HomeFolder = DEFAULT_HOME,
     storage: StorageUrl = None,
 ) -> None:
-    """Train a new version of the model on a click log. It goes live if it passes the gate."""
-    from ..data.readers import read_log, with_samples
+    """Train a new version on a click log, or on an items file alone. It goes live if it passes the gate."""
+    from ..data.readers import read_feed, read_log, with_samples
     from ..home import open_home
     from ..training.settings import PRESETS
     from .output.summary import print_summary
@@ -49,15 +51,23 @@ def train(
     settings = parse_pairs(changes, "--set")
     PRESETS[preset].changed(settings)  # a mistyped setting is refused before the log is read
     opened = open_home(home, storage)
-    log = read_log(
-        logs,
-        items=items,
-        columns=parse_pairs(column, "--column"),
-        dimensions=dimension or (),
-        visitor_keys=True,
-        reporter=reporter,
-    )
-    print_summary(with_samples(log), stderr)
+    columns = parse_pairs(column, "--column")
+    if logs:
+        log = read_log(
+            logs,
+            items=items,
+            columns=columns,
+            dimensions=dimension or (),
+            visitor_keys=True,
+            reporter=reporter,
+        )
+    elif items and dimension:
+        raise PasbrError("--dimension names a column of a log, and there is no log.")
+    elif items:
+        log = read_feed(items, columns=columns)
+    else:
+        raise PasbrError(NOTHING_TO_READ)
+    print_summary(with_samples(log) if logs else log.summary, stderr)
 
     from ..model.network.devices import choose_device
     from ..training.from_scratch import train_version

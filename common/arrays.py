@@ -17,9 +17,14 @@ def resized(array: np.ndarray, shape: Sequence[int], fill: float = 0) -> np.ndar
     return grown
 
 
+def flat_indices(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Of these columns of each row, for `take`."""
+    return columns + np.arange(0, matrix.size, matrix.shape[1])[:, None]
+
+
 def along_rows(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """`take_along_axis` on axis 1, at a third of its cost."""
-    return matrix.take(columns + np.arange(0, matrix.size, matrix.shape[1])[:, None])
+    return matrix.take(flat_indices(matrix, columns))
 
 
 def best_columns(matrix: np.ndarray, count: int) -> np.ndarray:

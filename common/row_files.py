@@ -31,6 +31,11 @@ def whole(table: Rows) -> np.ndarray:
     return table.take(np.arange(len(table)), axis=0, mode="clip")
 
 
+def mapped(table: Rows) -> np.ndarray:
+    """The table as an array, without a copy."""
+    return table.mapped() if isinstance(table, RowFile) else np.asarray(table)
+
+
 class RowFile:
     """A table that stays in its file."""
 
@@ -43,13 +48,16 @@ class RowFile:
     def __len__(self) -> int:
         return self._shape[0]
 
+    def mapped(self) -> np.ndarray:
+        return np.asarray(np.memmap(self._file, self._dtype, "r", self._offset, self._shape))
+
     def take(self, indices: np.ndarray, /, *, axis: Literal[0], mode: Literal["clip"]) -> np.ndarray:
         rows = indices.clip(0, len(self) - 1)
-        if len(rows) > FEW_ROWS:
-            return np.asarray(np.memmap(self._file, self._dtype, "r", self._offset, self._shape))[rows]
+        if rows.size > FEW_ROWS:
+            return self.mapped()[rows]
         descriptor, size = self._file.fileno(), self._row_bytes
-        parts = [os.pread(descriptor, size, self._offset + row * size) for row in rows.tolist()]
-        return np.frombuffer(bytearray().join(parts), self._dtype).reshape(-1, *self._shape[1:])
+        parts = [os.pread(descriptor, size, self._offset + row * size) for row in rows.ravel().tolist()]
+        return np.frombuffer(bytearray().join(parts), self._dtype).reshape(*rows.shape, *self._shape[1:])
 
 
 def open_rows(path: Path) -> Rows:

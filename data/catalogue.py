@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..common.arrays import resized
 from ..common.cache import BoundedCache
+from ..common.row_files import rows_or_zeros
 from .edits import ID, Edits
 from .filters import Eligible, Filter, NameIndex, PathIndex, TagIndex, eligible_bytes
 from .items import DEFAULTS, FIELDS, LISTED, ItemTable, with_default
@@ -37,7 +38,7 @@ class Catalogue:
     """
 
     def __init__(self, items: Edits, edits: Iterable[Edits] = ()) -> None:
-        self._merged, self._file_time = MergedEdits(), items.file_time
+        self._merged, self._file_time, self._first_times = MergedEdits(), items.file_time, items.times
         self.known, self.listed, self.offered = (np.zeros(0, bool) for _ in range(3))
         self.prices = np.zeros(0)  # NaN where there is none
         self.categories, self.brands = PathIndex(), NameIndex()
@@ -86,6 +87,11 @@ class Catalogue:
         """Of a field, or of `ID`."""
         values = self._merged.values(field, rows)
         return values if field == ID else with_default(field, values)
+
+    def is_edited(self, field: str, rows: np.ndarray) -> NDArray[np.bool_]:
+        """Whether the field was written since the first layer."""
+        first = rows_or_zeros(self._first_times[field], rows) if field in self._first_times else 0
+        return self._merged.times(field, rows) > first
 
     def records(self, rows: np.ndarray) -> list[dict[str, Any]]:
         """All that the shop has said of these items."""

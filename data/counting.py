@@ -84,7 +84,7 @@ def transitions(
     from scipy import sparse  # which a worker does without
 
     oldest = int(sessions.offsets.searchsorted(len(sessions.items) - MAX_PAIRED_EVENTS))
-    sessions = sessions.between(min(oldest, len(sessions) - 1), len(sessions))
+    sessions = sessions.between(max(0, min(oldest, len(sessions) - 1)), len(sessions))
     items, session_of = sessions.items, session_numbers(sessions)
     is_first, repeats = first_clicks(sessions), next_repeats(sessions)
     ages = np.linspace(1, 0, len(items), dtype=np.float32)

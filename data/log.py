@@ -21,6 +21,10 @@ class Sessions:
     offsets: NDArray[np.int64]
     types: NDArray[np.int8] | None = None  # those of the `Log`, where an evaluation's rules need them
 
+    @classmethod
+    def none(cls) -> "Sessions":
+        return cls(np.zeros(0, np.int32), np.zeros(1, np.int64))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

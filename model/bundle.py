@@ -1,7 +1,7 @@
 """One version of a model on disk: an immutable folder whose manifest holds a hash of every file."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from safetensors.numpy import load_file
 
 from ..common.errors import PasbrError
 from ..common.files import require_format
@@ -21,16 +22,17 @@ from ..data.items import ItemTable
 from . import format_1
 from .config import ModelConfig
 from .contexts.stored import Contexts
+from .features import SLOPES_KEY
 from .vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 
 MANIFEST_FILE = "manifest.json"
 ITEMS_FILE = "items.safetensors"
-WEIGHTS_FILE = "network.safetensors"
+WEIGHTS_FILE, HEAD_WEIGHTS_FILE = "network.safetensors", "head.safetensors"
 # Plain arrays, so that workers can map one copy into memory. Each signal's table is `<its name>.npy`.
 ID_EMBEDDINGS_FILE = "id-embeddings.npy"
-EMBED_FILE, ENCODER_FILE, SCORER_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
+EMBED_FILE, ENCODER_FILE, HEAD_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
 REPORT_FILE = "report.html"
 _NOT_SIGNALS = ID_EMBEDDINGS_FILE, format_1.EMBEDDINGS_FILE
 
@@ -54,7 +56,13 @@ class Lineage(BaseModel):
     # It has seen the clicks that were archived up to `until`. Those up to `since` are another shop's.
     since: float
     until: float
+    # Where `pasbr train` had no log: the samples of the last run that began with random weights.
+    restarted_with: int | None = None
     parent: str | None = None  # the version whose weights it started from
+
+    @property
+    def from_feed(self) -> bool:
+        return self.restarted_with is not None
 
 
 class Verdict(BaseModel):
@@ -70,7 +78,8 @@ class Manifest(BaseModel):
     created: datetime
     demo: bool = False
     model: ModelConfig
-    head: dict[str, float]  # the weight of each signal, by its name
+    head: dict[str, float]  # the linear head's weight on each signal, by its name
+    signals: list[str] = []  # what the learned head reads, in order; none where there is no such head
     training: dict[str, Any]
     # The settings that the user gave, which no rule may change. None in a manifest that records neither this
     # nor whether the categories' vectors were centred.
@@ -138,6 +147,17 @@ class Bundle:
         return self.manifest.head
 
     @property
+    def signals(self) -> Sequence[str]:
+        return self.manifest.signals
+
+    @cached_property
+    def price_slopes(self) -> np.ndarray | None:
+        slopes = load_file(self.path / WEIGHTS_FILE).get(SLOPES_KEY)
+        if slopes is None or not self.signals:
+            return slopes
+        return slopes * load_file(self.path / HEAD_WEIGHTS_FILE)["price_factors"]
+
+    @property
     def is_format_1(self) -> bool:
         return self.manifest.format_version == 1
 
@@ -152,7 +172,8 @@ class Bundle:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.packed_items.values("category"), self.packed_items.values("price"))
+        categories, prices = map(self.packed_items.values, ("category", "price"))
+        return Vocabulary(categories, prices, follows_paths=self.config.learned_head)
 
     @cached_property
     def id_embeddings(self) -> Rows:

@@ -20,8 +20,10 @@ class ModelConfig(BaseModel):
     dropout: float = Field(default=0.2, ge=0, le=0.9)
     item_dropout: float = Field(default=0.3, ge=0, le=0.9)
     price_fit: bool = True
-    # A factor on price_fit in the categories that a session has visited, except in training.
+    # A factor on price_fit in the categories that a session has visited. If it is set, the head fits none.
     price_emphasis: float = Field(default=1.0, ge=0, le=10)
+    # Without it, a score is a weighted sum of five signals, and nothing reads text, brands, paths or variants.
+    learned_head: bool = True
     # The paper's three ablations.
     price: bool = True
     intent: bool = True

@@ -6,6 +6,10 @@ Array = TypeVar("Array")
 
 PRICE_LEVELS = 10
 UNKNOWN_PERCENTILE = -1.0
+# Of price tolerance: what a click counts for each later one, and how many clicks' say the level above a category has.
+AGE_DECAY, PARENT_WEIGHT = 0.8, 0.1
+# The slopes of `price_fit` are stored this much smaller, so that the optimiser's small steps move them quickly.
+SLOPE_SCALE, SLOPES_KEY = 10.0, "head.price_fit.slopes"
 
 
 class ItemFeatures(NamedTuple, Generic[Array]):
@@ -31,10 +35,6 @@ class Encoding(NamedTuple, Generic[Array]):
     vector: Array  # [sessions, width]
     bonus: Array  # [sessions, positions] for clicking that item again; stands at its last position
     attention: Array  # [sessions, positions]
-    tolerance: (
-        Array  # [sessions, categories] a price percentile, or UNKNOWN_PERCENTILE without a priced click
-    )
-    visited: Array  # [sessions, categories] 1 where the session has a priced click, else 0
 
 
 class CandidateFeatures(NamedTuple, Generic[Array]):

@@ -30,6 +30,7 @@ def migrated_manifest(document: dict[str, Any]) -> dict[str, Any]:
     }
     if model["architecture"] != "default":
         head = dict.fromkeys(head, 0.0)
+    model["learned_head"] = False
     if document.get("lineage"):
         document["lineage"]["records_ignore_groups"] = True
     return document | {"head": head | {"neighbours": model.pop("neighbour_weight")}}

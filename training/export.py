@@ -1,4 +1,4 @@
-"""The three parts of a network as ONNX graphs, for workers that never import PyTorch."""
+"""A network and its learned head as ONNX graphs, for workers that never import PyTorch."""
 
 import logging
 import warnings
@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from ..model.bundle import EMBED_FILE, ENCODER_FILE, SCORER_FILE
-from ..model.features import CandidateFeatures, Encoding, ItemFeatures, Scores
+from ..model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE
+from ..model.features import Encoding, ItemFeatures
+from ..model.network.head import HeadNetwork
 from ..model.network.network import Network
 
 OPSET = 18
@@ -34,13 +35,13 @@ class _Encoder(nn.Module):
         return tuple(self.network(keys, ItemFeatures(*items)))
 
 
-class _Scorer(nn.Module):
-    def __init__(self, network: Network) -> None:
+class _Head(nn.Module):
+    def __init__(self, head: HeadNetwork) -> None:
         super().__init__()
-        self.head = network.head
+        self.head = head
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.head(Encoding(*inputs[:5]), CandidateFeatures(*inputs[5:8]), *inputs[8:]))
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.head(*inputs)
 
 
 def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ...], path: Path) -> None:
@@ -62,7 +63,7 @@ def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ..
     program.save(path, external_data=False)
 
 
-def export_onnx(network: Network, folder: Path) -> None:
+def export_onnx(network: Network, head: HeadNetwork | None, folder: Path) -> None:
     """The network must be on the CPU."""
     # Sizes differ from each other and from 1, which the exporter would take for constants.
     sessions, positions, count, choices = 3, 5, 7, 9
@@ -72,15 +73,6 @@ def export_onnx(network: Network, folder: Path) -> None:
     # A network that reads fewer clicks than this has no age embedding for a longer prefix.
     keys = torch.arange(sessions * positions).view(sessions, positions) % count
     keys[:, network.config.max_clicks :] = -1
-    with torch.no_grad():
-        encoding = network.eval()(keys, items)
-    candidates = CandidateFeatures(
-        torch.ones(sessions, choices, width),
-        torch.zeros(sessions, choices, dtype=torch.int64),
-        torch.zeros(sessions, choices),
-    )
-    to_score = encoding._asdict() | candidates._asdict()
-    to_score["repeats"] = keys
 
     # The exporter talks about its own internals, and about packages that we do not use.
     logging.disable(logging.WARNING)
@@ -90,6 +82,12 @@ def export_onnx(network: Network, folder: Path) -> None:
             _export(
                 _Encoder(network), {"keys": keys} | items._asdict(), Encoding._fields, folder / ENCODER_FILE
             )
-            _export(_Scorer(network), to_score, Scores._fields, folder / SCORER_FILE)
+            if head:
+                _export(
+                    _Head(head),
+                    {"signals": torch.zeros(len(head.signals), choices)},
+                    ("scores",),
+                    folder / HEAD_FILE,
+                )
     finally:
         logging.disable(logging.NOTSET)

@@ -8,11 +8,13 @@ import torch
 
 from ..common.errors import PasbrError
 from ..common.progress import SILENT, Reporter
+from ..data.items import ItemTable
 from ..data.log import Log, Sessions
 from ..home.registry import Home
 from ..model.bundle import Lineage, Manifest, Verdict
 from ..model.network.trained import TrainingItems
 from .fit.runs import Fitting
+from .fit.untrained import has_content
 from .gate.champion import Champion, champion_for_log
 from .gate.rules import records_of
 from .kept_log import keep_log
@@ -49,6 +51,8 @@ class FromScratch:
         self.live = live.manifest
         if live.manifest.demo:
             return Verdict(passed=True, reasons=["It replaces a demo model."], against=version)
+        if not len(self.log.sessions):
+            return Verdict(passed=True, reasons=["It has no sessions to be compared on."], against=version)
         return champion_for_log(self._home, live, learned, items, held_out)
 
     def lineage(self, metrics: dict[str, Any]) -> Lineage:
@@ -57,8 +61,22 @@ class FromScratch:
             # Clicks on the demo's shop say nothing of the one that replaces it.
             since = time.time() if self.live.demo else self.live.lineage.since
         return Lineage(
-            log=self._log_name, logged=self._started, records=records_of(metrics), since=since, until=since
+            log=self._log_name,
+            logged=self._started,
+            records=records_of(metrics),
+            since=since,
+            until=since,
+            restarted_with=None if len(self.log.sessions) else 0,
         )
+
+
+def _check_feed(items: ItemTable, settings: Settings) -> None:
+    if not settings.model.learned_head or settings.model.architecture != "default":
+        raise PasbrError("Only the default network with its learned head works without a click log.")
+    if not has_content(items):
+        raise PasbrError("Without a click log, the items need titles, descriptions, brands or categories.")
+    if not items.offered.any():
+        raise PasbrError("None of the items is available, so there is nothing to recommend.")
 
 
 def train_version(
@@ -72,11 +90,13 @@ def train_version(
     demo: bool = False,
     promote: bool = False,
 ) -> Manifest:
-    if not log.sessions.sample_count:
-        raise PasbrError("No session in the log has two clicks, so there is no next click to learn from.")
-    if not log.items.offered[log.sessions.items].any():
-        raise PasbrError("None of the log's items is available in the items file. Do they use the same ids?")
     settings = PRESETS[preset].changed(changes)
+    if not len(log.sessions):
+        _check_feed(log.items, settings)
+    elif not log.sessions.sample_count:
+        raise PasbrError("No session in the log has two clicks, so there is no next click to learn from.")
+    elif not log.items.offered[log.sessions.items].any():
+        raise PasbrError("None of the log's items is available in the items file. Do they use the same ids?")
     with training_lock(home, reporter):
         return run_training(
             home, FromScratch(home, log, preset, settings, demo), device, reporter, promote=promote

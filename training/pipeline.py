@@ -50,12 +50,13 @@ def run_training(
     home: Home, origin: Origin, device: torch.device, reporter: Reporter, *, promote: bool
 ) -> Manifest:
     """Add a version to the home, which goes live if the gate lets it. The caller holds the training lock."""
-    learned, items = with_next_clicks(origin.log), TrainingItems(origin.log.items)
+    learned, settings = with_next_clicks(origin.log), origin.settings
     learned = replace(learned, sessions=replace(learned.sessions, types=learned.types))
-    sessions = learned.sessions
-    settings = for_log(
-        origin.settings, origin.preset, sessions.sample_count, items.vocabulary.scale.has_prices
+    sessions, items = (
+        learned.sessions,
+        TrainingItems(origin.log.items, follows_paths=settings.model.learned_head),
     )
+    settings = for_log(settings, origin.preset, sessions.sample_count, items.vocabulary.scale.has_prices)
     settings = for_sessions(settings, sessions)
 
     identity = [origin.identity(), items.table.fields, settings.values, device.type]
@@ -68,22 +69,22 @@ def run_training(
         champion = origin.champion(learned, items, len(validation.held_out) if validation else 0)
         verdict = judge(model, validation, champion) if isinstance(champion, Champion) else champion
     lineage, now = origin.lineage(metrics), datetime.now(UTC)
-    inherited = lineage.records if lineage.parent else {}
     manifest = Manifest(
         version=new_version(now),
         created=now,
         demo=origin.demo,
         model=model.config,
         head=dict(model.weights),
+        signals=list(model.signals),
         training={"preset": origin.preset}
-        | fitted.settings.fit.model_dump()
+        | settings.fit.model_dump()
         | ({"retrained_from": lineage.parent} if lineage.parent else {}),
         chosen=sorted(settings.chosen),
         centred=fitted.is_centred,
         data=origin.log.summary,
         metrics=metrics,
         lineage=lineage,
-        gate=with_learning_checked(verdict, sessions.sample_count, metrics, inherited, origin.live),
+        gate=with_learning_checked(verdict, sessions.sample_count, metrics, lineage, origin.live),
     )
     write_version(home, model, origin.log, manifest, reporter)
     checkpoints.clear()

@@ -9,7 +9,7 @@ from ..common.progress import Reporter
 from ..data.log import Log
 from ..home.registry import Home
 from ..home.training_logs import TrainingLogs
-from ..model.bundle import REPORT_FILE, WEIGHTS_FILE, Bundle, Manifest, seal, write_tables
+from ..model.bundle import HEAD_WEIGHTS_FILE, REPORT_FILE, WEIGHTS_FILE, Bundle, Manifest, seal, write_tables
 from ..model.network.trained import TrainedModel
 from .contexts import mine_into, report_section
 from .export import export_onnx
@@ -22,7 +22,9 @@ def write_model(model: TrainedModel, folder: Path) -> None:
     network = model.network.cpu()
     write_tables(folder, model.items.table, model.id_embeddings, model.tables)
     (folder / WEIGHTS_FILE).write_bytes(save(network.state_dict()))
-    export_onnx(network, folder)
+    if model.head:
+        (folder / HEAD_WEIGHTS_FILE).write_bytes(save(model.head.state_dict()))
+    export_onnx(network, model.head, folder)
 
 
 def write_version(home: Home, model: TrainedModel, log: Log, manifest: Manifest, reporter: Reporter) -> None:
@@ -31,14 +33,17 @@ def write_version(home: Home, model: TrainedModel, log: Log, manifest: Manifest,
     with home.writing(manifest.version) as folder:
         with reporter.task("Exporting to ONNX"):
             write_model(model, folder)
-        with reporter.task("Mining contexts"):
-            manifest.contexts = mine_into(folder, log)
+        sections = []
+        if len(log.sessions):
+            with reporter.task("Mining contexts"):
+                manifest.contexts = mine_into(folder, log)
+            sections.append(report_section(folder, log.items))
         if found := faults(Bundle(folder, manifest), log.sessions):
             reasons = found + ([] if manifest.gate.passed else manifest.gate.reasons)
             manifest.gate = manifest.gate.model_copy(update={"passed": False, "reasons": reasons})
-        write_report(folder / REPORT_FILE, manifest, [report_section(folder, log.items)])
+        write_report(folder / REPORT_FILE, manifest, sections)
         seal(folder, manifest)
-    for cap in manifest.contexts["caps"]:
+    for cap in manifest.contexts.get("caps", ()):
         reporter.say(f"Contexts: {cap}")
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from ..common.errors import PasbrError
 from ..data.log import Sessions
 from ..model.config import ModelConfig
-from ..model.ranking.strategies import FITTED_SIGNALS
+from ..model.ranking.strategies import LINEAR_SIGNALS
 
 
 class FitConfig(BaseModel):
@@ -31,8 +31,8 @@ class FitConfig(BaseModel):
     )  # of co-visited items on a rare one, after training
 
 
-# Each fitted signal's key for `--set`.
-SIGNAL_KEYS = {signal: signal.weight.setting or signal.name for signal in FITTED_SIGNALS}
+# Each linear signal's key for `--set`.
+SIGNAL_KEYS = {signal: signal.weight.setting or signal.name for signal in LINEAR_SIGNALS}
 _HEAD_FIELDS: dict[str, Any] = {
     key: (float, Field(default=signal.weight.default, ge=signal.weight.low, le=10))
     for signal, key in SIGNAL_KEYS.items()
@@ -53,7 +53,7 @@ class Settings:
 
     @property
     def weights(self) -> dict[str, float]:
-        """The head's, by signal name."""
+        """The linear head's, by signal name."""
         return {signal.name: getattr(self.head, key) for signal, key in SIGNAL_KEYS.items()}
 
     def adapted(self, changes: Mapping[str, Any]) -> "Settings":
@@ -87,6 +87,7 @@ PRESETS = {
             dropout=0.2,
             item_dropout=0,
             price_fit=False,
+            learned_head=False,
         ),
         FitConfig(
             epochs=6,
@@ -135,6 +136,6 @@ def for_density(settings: Settings, samples_per_item: float) -> Settings:
 
 
 def for_sessions(settings: Settings, sessions: Sessions) -> Settings:
-    if settings.model.architecture != "default":
+    if settings.model.architecture != "default" or not sessions.sample_count:
         return settings
     return for_density(settings, sessions.sample_count / np.count_nonzero(np.bincount(sessions.items)))

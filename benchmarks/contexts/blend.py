@@ -54,7 +54,7 @@ def blended_ranks(validation: Validation, matcher: Matcher, chosen: np.ndarray) 
                 ids[row] for row in np.r_[evidence[-1][0], samples.targets[sample], top[sample]] if row >= 0
             ]
             requests.append(RankingRequest(AS_PUBLISHED, views(ids[row] for row in clicks), among))
-        scored = pipeline.score(NETWORK, pipeline.batch(requests), len(ids))
+        scored = pipeline.score(NETWORK, pipeline.batch(requests), 2 * len(ids))
         for rows, scores, target, (supported, amounts) in zip(
             scored.rows, scored.scores.total, samples.targets[some], evidence, strict=True
         ):

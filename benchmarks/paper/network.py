@@ -44,7 +44,7 @@ class BaselineEncoder(nn.Module):
             summary = self.summarise(vectors * math.sqrt(self.config.width), graphs, prefixes)
         vector = self.prediction(self.drop(self.summary_norm(summary)))
         nothing = torch.zeros_like(prefixes.ages, dtype=torch.float32)
-        return Encoding(vector, nothing, nothing, nothing, nothing)
+        return Encoding(vector, nothing, nothing)
 
 
 class BaselineNetwork(Network):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -68,13 +69,13 @@ def run(data: DataSet, model: str, changes: Mapping[str, Any]) -> Result:
     if model in ENCODERS:
         items, make_network = data.bare_items, partial(BaselineNetwork, ENCODERS[model])
     fitting = Fitting(sessions, items, settings, CPU, make_network)
-    # As in `pasbr train`, the default takes its head's weights from a validation run.
-    if model == "default" and (validation := validate(fitting, reporter)):
-        settings = validation.settings
+    # As in `pasbr train`, the default takes its head from a validation run.
+    validation = validate(fitting, reporter) if model == "default" else None
     label = " ".join([data.folder.name, model, *(f"{key}={value}" for key, value in changes.items())])
     start = time.process_time()
     fitted, _ = run_epochs(fitting.trainer(), label, reporter)
     epoch_seconds = (time.process_time() - start) / settings.fit.epochs
-    trained = finished(fitted, sessions, count_tables(sessions, len(items), settings.model), settings)
+    trained = finished(fitted, sessions, count_tables(sessions, items.table, settings.model), settings)
+    trained = replace(trained, head=validation.model.head if validation else None)
     ranking = rank_sessions(trained.pipeline(), data.test.sessions, data.test.items)
     return Result(ranking.ranks, settings.fit.epochs, epoch_seconds)

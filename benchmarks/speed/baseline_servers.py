@@ -24,7 +24,10 @@ def empty_app() -> FastAPI:
 
 
 def plain_app(home: Path, redis_url: str) -> FastAPI:
-    """The same weights through the DGL layers in eager PyTorch, one request at a time, item table cached."""
+    """The same weights through the DGL layers in eager PyTorch, one request at a time, item table cached.
+
+    It has the linear head alone.
+    """
     import torch
     from redis.asyncio import Redis
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from pasbr.data.events import views
 from pasbr.home.registry import Home
+from pasbr.model.bundle import Bundle
 from pasbr.model.engines import Device, EngineName, open_engine
 from pasbr.model.network.trained import TrainedModel
 from pasbr.model.ranking.request import Options
@@ -30,8 +31,10 @@ def requests_for(sessions: list[list[str]]) -> list[ShopperRequest]:
 
 
 def share_of_exact_top(shop: Shop, device: Device = "cpu", engine: EngineName = "onnx") -> float:
-    """How much of the head's top 20 over the whole catalogue the served replies hold."""
-    bundle = Home(shop.home).open()
+    """How much of the linear head's top 20 over the whole catalogue its search finds."""
+    live = Home(shop.home).open()
+    config = live.config.model_copy(update={"price_emphasis": 1.0})
+    bundle = Bundle(live.path, live.manifest.model_copy(update={"signals": [], "model": config}))
     scorer, rows = PlainScorer(TrainedModel.load(bundle), device), bundle.items.rows
     sessions = [session[-bundle.config.max_clicks :] for session in shop.sessions]
     sessions = sessions[: max(100, COMPARED_SCORES // len(rows))]

@@ -48,9 +48,8 @@ def engine_row(shop: Shop, device: Device, batches: int) -> tuple[object, ...]:
     def through_the_engine(inputs: EncoderInput) -> None:
         encoding, own = engine.encode(inputs.keys, inputs.items), inputs.rows
         rows, _ = pipeline.index.search(encoding, [catalogue.eligible(Filter())] * len(own), FIRST_CANDIDATES)
-        near = session_neighbours(neighbours, inputs.click_rows, inputs.lengths).rows
-        repeats = np.where(own >= 0, np.arange(own.shape[1]), -1)
-        engine.score(encoding, np.hstack([own, near, rows]).clip(min=0), repeats)
+        near = session_neighbours(neighbours, inputs.recent).rows
+        engine.products(encoding.vector[:, None], np.hstack([own, near, rows]))
 
     def engine_seconds(size: int) -> float:
         parts = (

@@ -1,12 +1,12 @@
-"""A model's scores for the whole catalogue in eager PyTorch, with no search."""
+"""The linear head's scores for the whole catalogue in eager PyTorch, with no search."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from pasbr.model.features import CandidateFeatures, Encoding
 from pasbr.model.network.engine import as_tensors
+from pasbr.model.network.tolerance import Tolerances
 from pasbr.model.network.trained import TrainedModel
 from pasbr.model.ranking.signals.neighbours import session_neighbours
 
@@ -28,9 +28,11 @@ class PlainScorer:
     def scores(self, sessions: list[list[int]], encoding: Encoding[Tensor]) -> Tensor:
         """`[sessions, items]`"""
         model, keys = self._model, self.keys(sessions)
-        scores = self.network.head(encoding, self._table, keys).total + self._bias
-        lengths = np.array([len(each) for each in sessions])
-        near = session_neighbours(model.tables["neighbours"], np.concatenate(sessions), lengths)
+        ends, items = (keys >= 0).sum(1) - 1, self.items
+        tolerances = Tolerances.of(keys, ends, items.category, items.percentile, self.network.category_count)
+        scores = self.network.head(encoding, self._table, keys, tolerances) + self._bias
+        recent = self.keys([each[::-1] for each in sessions]).cpu().numpy()
+        near = session_neighbours(model.tables["neighbours"], recent)
         rows, values = (torch.as_tensor(each, device=self._device) for each in (near.rows, near.values))
         scores.scatter_add_(1, rows.clamp(min=0), model.weights["neighbours"] * values)
         for row, clicked in zip(scores, sessions, strict=True):

@@ -17,9 +17,9 @@ PASBR = str(Path(sys.executable).with_name("pasbr"))
 ADMIN_KEY = "benchmark"
 
 
-def run_pasbr(*arguments: object, **variables: str) -> None:
+def run_pasbr(*arguments: object, program: str = PASBR, **variables: str) -> None:
     subprocess.run(
-        [PASBR, *map(str, arguments)], env=os.environ | variables, check=True, stdout=subprocess.DEVNULL
+        [program, *map(str, arguments)], env=os.environ | variables, check=True, stdout=subprocess.DEVNULL
     )
 
 
@@ -73,8 +73,10 @@ def redis_server() -> Iterator[str]:
 
 
 @contextmanager
-def pasbr_server(home: Path, redis: str | None, device: str = "cpu") -> Iterator[Server]:
-    command = [PASBR, "serve", "--home", home, "--device", device, *(["--redis", redis] if redis else [])]
+def pasbr_server(
+    home: Path, redis: str | None, device: str = "cpu", program: str = PASBR
+) -> Iterator[Server]:
+    command = [program, "serve", "--home", home, "--device", device, *(["--redis", redis] if redis else [])]
     with _running(command, "Serving on", PASBR_ADMIN_KEY=ADMIN_KEY) as server:
         yield server
 

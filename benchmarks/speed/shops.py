@@ -10,10 +10,13 @@ import numpy as np
 
 from pasbr.common.row_files import whole
 from pasbr.data.items import ItemTable
+from pasbr.data.log import Sessions
 from pasbr.data.readers import read_items, read_log
 from pasbr.home.registry import Home
 from pasbr.model import format_1
 from pasbr.model.bundle import FORMAT_VERSION, MANIFEST_FILE, Bundle, seal, write_tables
+from pasbr.model.ranking.signals.text import TextLikeness
+from pasbr.model.ranking.text_index import TEXT_TABLES
 
 from .processes import run_pasbr
 
@@ -48,7 +51,7 @@ def _write_priced_items(source: Path, target: Path) -> None:
             writer.writerow([item_id, category, round(random.lognormal(3.5, 1), 2), tags])
 
 
-def _prefixes(log_file: Path) -> list[list[str]]:
+def prefixes_of(log_file: Path) -> list[list[str]]:
     log = read_log([log_file])
     ids, offsets = [log.items.ids[row] for row in log.sessions.items], log.sessions.offsets.tolist()
     bounds = [(start, end) for start, stop in pairwise(offsets) for end in range(start + 1, stop)]
@@ -65,7 +68,7 @@ def trained_shop(data: Path, work: Path) -> Shop:
             _write_priced_items(data / "items.csv", items)
         # More epochs would change nothing that is timed here.
         run_pasbr("train", data / "train.csv.gz", "--items", items, "--set", "epochs=1", "--home", home)
-    return Shop(home, _prefixes(data / "test.csv.gz"))
+    return Shop(home, prefixes_of(data / "test.csv.gz"))
 
 
 def _on_copies(sessions: list[list[str]], items: ItemTable, size: int) -> list[list[str]]:
@@ -86,7 +89,10 @@ def write_copy(
     copies = embeddings[len(bundle.items) :]
     spread = scatter * np.linalg.norm(copies, axis=1, keepdims=True) / copies.shape[1] ** 0.5
     copies += spread * np.random.default_rng(0).standard_normal(copies.shape, np.float32)
-    tables = {name: whole(table)[originals] for name, table in bundle.tables.items()}
+    by_row = (name for name in bundle.tables if name not in TEXT_TABLES)
+    tables = {name: whole(bundle.tables[name])[originals] for name in by_row}
+    if bundle.signals:
+        tables |= TextLikeness.count(Sessions.none(), items, bundle.config)
     replaced = shutil.ignore_patterns(MANIFEST_FILE, format_1.ITEMS_FILE, format_1.EMBEDDINGS_FILE)
     with home.writing(version) as folder:
         shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=replaced)
@@ -95,7 +101,7 @@ def write_copy(
             from pasbr.model.network.engine import load_network
             from pasbr.training.export import export_onnx
 
-            export_onnx(load_network(bundle), folder)
+            export_onnx(load_network(bundle), None, folder)
         seal(
             folder, bundle.manifest.model_copy(update={"version": version, "format_version": FORMAT_VERSION})
         )

@@ -16,7 +16,9 @@ def list_contexts(bundle: Bundle, communities: int, patterns: int) -> dict[str, 
     """The document that `pasbr contexts --json` prints."""
     version, contexts = bundle.manifest.version, Contexts.load(bundle.path)
     if contexts is None:
-        raise PasbrError(f"Model {version} has no contexts. `pasbr train` mines them.")
+        raise PasbrError(
+            f"Model {version} has no contexts. `pasbr train` and `pasbr retrain` mine them from clicks."
+        )
     return {"version": version} | outline(contexts, bundle.items, communities, patterns)
 
 

@@ -8,8 +8,9 @@ A log's tables (`exports`) are then loaded into DuckDB (`staging`), validated (`
 `sales`) and become items (`items`), which `logged` joins with the log's.
 """
 
+from .feeds import read_feed
 from .items import parse_items, read_items
 from .logs import read_log
 from .summary import with_samples
 
-__all__ = ["parse_items", "read_items", "read_log", "with_samples"]
+__all__ = ["parse_items", "read_feed", "read_items", "read_log", "with_samples"]

@@ -34,9 +34,9 @@ def choose_engine(device: Device | Literal["auto"], name: EngineName | None) -> 
 
 def open_engine(bundle: Bundle, device: Device, name: EngineName) -> Engine:
     if name == "torch":
-        from ..network.engine import TorchEngine, load_network
+        from ..network.engine import TorchEngine, load_head, load_network
 
-        return TorchEngine(load_network(bundle).to(device))
+        return TorchEngine(load_network(bundle).to(device), load_head(bundle))
     from .onnx import OnnxEngine
 
     return OnnxEngine(bundle, device)

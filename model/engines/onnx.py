@@ -11,8 +11,8 @@ from ...common.arrays import resized
 from ...common.errors import PasbrError
 from ...data.filters import Eligible
 from .. import format_1
-from ..bundle import EMBED_FILE, ENCODER_FILE, SCORER_FILE, Bundle
-from ..features import Encoding, ItemFeatures, Scores
+from ..bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
+from ..features import Encoding, ItemFeatures
 from .onnx_session import CPU, CUDA, Graph
 from .packed_table import PackedTable
 from .protocol import FIRST_CANDIDATES
@@ -36,39 +36,33 @@ def has_cuda_provider(*, required: bool) -> bool:
 
 
 class OnnxEngine:
-    """On a GPU the three graphs run there; the search stays on the CPU, which has its integer kernel."""
+    """On a GPU the network runs there; the search stays on the CPU, which has its integer kernel."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self._format_1 = (bundle.config, bundle.weights) if bundle.is_format_1 else None
         provider = CUDA if device == "cuda" else CPU
         if provider == CUDA:
             onnxruntime.preload_dlls()  # the CUDA libraries that came with PyTorch
-        self._embed, self._encoder, self._scorer = (
-            Graph(bundle.path / name, provider) for name in (EMBED_FILE, ENCODER_FILE, SCORER_FILE)
-        )
+        self._embed = Graph(bundle.path / EMBED_FILE, provider)
+        self._encoder = Graph(bundle.path / ENCODER_FILE, provider, len(Encoding._fields))
+        # It is too small to be worth a trip to a GPU.
+        self._head = Graph(bundle.path / HEAD_FILE) if bundle.signals else None
         precision = np.float16 if len(bundle.packed_items) >= MIN_HALVED_ITEMS else np.float32
         self._vectors = np.zeros((0, bundle.manifest.model.width), precision)
-        self._categories, self._percentiles = np.zeros(0, np.int64), np.zeros(0, np.float32)
         self._packed, self._count = PackedTable(), 0
         self._clusters: Clusters | None = None
 
     def reserve(self, capacity: int) -> None:
-        self._vectors, self._categories, self._percentiles = (
-            resized(column, [capacity]) for column in (self._vectors, self._categories, self._percentiles)
-        )
+        self._vectors = resized(self._vectors, [capacity])
 
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
         return self._embed(*items)[0]
 
-    def set_items(self, rows: np.ndarray, vectors: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
+    def set_items(self, rows: np.ndarray, vectors: np.ndarray) -> None:
         vectors = vectors.astype(self._vectors.dtype, copy=False)
         # Most price changes stay within a level, and leave the vector as it is.
         changed = rows[np.abs(vectors.astype(np.float32) - self.item_vectors(rows)).max(axis=1) > 1e-6]
-        self._vectors[rows], self._categories[rows], self._percentiles[rows] = (
-            vectors,
-            items.category,
-            items.percentile,
-        )
+        self._vectors[rows] = vectors
         self._count = max(self._count, int(rows.max()) + 1)
         self._packed.mark_stale(changed)
         if self._clusters and not self._clusters.follow(self._vectors[: self._count], changed):
@@ -115,10 +109,9 @@ class OnnxEngine:
                 )
         return rows, upper_bounds
 
-    def score(
-        self, encoding: Encoding[np.ndarray], rows: np.ndarray, repeats: np.ndarray
-    ) -> Scores[np.ndarray]:
-        candidates = self.item_vectors(rows), self._categories.take(rows), self._percentiles.take(rows)
-        # The graph of format 1 also takes a weight for each session's `price_fit`.
-        weights = [np.ones(len(rows), np.float32)] if self._format_1 else []
-        return Scores(*self._scorer(*encoding, *candidates, repeats, *weights))
+    def products(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return vectors @ self.item_vectors(rows).transpose(0, 2, 1)
+
+    def head(self, columns: np.ndarray) -> np.ndarray:
+        assert self._head is not None
+        return self._head(columns)[0]

@@ -31,10 +31,11 @@ def open_session(model: Path, provider: str = CPU) -> onnxruntime.InferenceSessi
 class Graph:
     """An exported graph as a function. Inputs go by position, since their names differ between bundle formats."""
 
-    def __init__(self, path: Path, provider: str = CPU) -> None:
+    def __init__(self, path: Path, provider: str = CPU, outputs: int | None = None) -> None:
+        """It gives its first `outputs`; by default, all."""
         self._session = open_session(path, provider)
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._outputs = [each.name for each in self._session.get_outputs()]
+        self._outputs = [each.name for each in self._session.get_outputs()[:outputs]]
 
     def __call__(self, *inputs: Any) -> list[np.ndarray]:
         named = dict(zip(self._inputs, inputs, strict=True))

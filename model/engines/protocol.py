@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ...data.filters import Eligible
-from ..features import Encoding, ItemFeatures, Scores
+from ..features import Encoding, ItemFeatures
 
 # A search looks first for the best blocks of this many items, then inside them.
 BLOCK = 16
@@ -23,7 +23,7 @@ class Engine(Protocol):
 
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray: ...
 
-    def set_items(self, rows: np.ndarray, vectors: np.ndarray, items: ItemFeatures[np.ndarray]) -> None: ...
+    def set_items(self, rows: np.ndarray, vectors: np.ndarray) -> None: ...
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray: ...
 
@@ -42,8 +42,10 @@ class Engine(Protocol):
         -1, and an upper bound on that of all the other eligible rows. Each must have more than `size`."""
         ...
 
-    def score(
-        self, encoding: Encoding[np.ndarray], rows: np.ndarray, repeats: np.ndarray
-    ) -> Scores[np.ndarray]:
-        """The network's `Scorer`, on `[sessions, candidates]` rows of the item table."""
+    def products(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Of `[sessions, n, width]` vectors with the items of `[sessions, candidates]` rows. -1 gives 0."""
+        ...
+
+    def head(self, columns: np.ndarray) -> np.ndarray:
+        """The learned head's score for each candidate of `[signals, candidates]`."""
         ...

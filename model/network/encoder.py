@@ -14,7 +14,6 @@ from .operations import Logit, dropout, tanh
 from .prefixes import Prefixes
 from .readout import LTIRL, PAL, RepeatBonus, dynamic_interest_weights
 from .recurrence import NodeGRU
-from .tolerance import tolerances
 
 COSINE_SCALE = 11.0
 
@@ -107,7 +106,4 @@ class Encoder(nn.Module):
             bonus = self.repeat(states, summary, graphs, prefixes)
         else:
             bonus = torch.zeros_like(attention)
-        tolerance, visited = tolerances(
-            nodes.category, nodes.percentile, prefixes, self.categories.num_embeddings
-        )
-        return Encoding(vector, bonus, attention, tolerance, visited)
+        return Encoding(vector, bonus, attention)

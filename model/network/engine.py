@@ -15,10 +15,11 @@ from torch import Tensor
 
 from ...common.arrays import resized
 from ...data.filters import Eligible
-from ..bundle import WEIGHTS_FILE, Bundle
+from ..bundle import HEAD_WEIGHTS_FILE, WEIGHTS_FILE, Bundle
 from ..engines.protocol import BLOCK
-from ..features import CandidateFeatures, Encoding, ItemFeatures, Scores
+from ..features import Encoding, ItemFeatures
 from .devices import CudaGraphRunner
+from .head import HeadNetwork
 from .network import Network
 
 # The inner products that one search may hold: 4 GB in half precision on a GPU, and what fits a CPU's cache.
@@ -32,6 +33,14 @@ def load_network(bundle: Bundle) -> Network:
     network = Network(bundle.config, len(bundle.vocabulary.category_names))
     network.load_state_dict(load_file(bundle.path / WEIGHTS_FILE))
     return network.eval()
+
+
+def load_head(bundle: Bundle) -> HeadNetwork | None:
+    if not bundle.signals:
+        return None
+    head = HeadNetwork(bundle.signals)
+    head.load_state_dict(load_file(bundle.path / HEAD_WEIGHTS_FILE))
+    return head
 
 
 def as_tensors(items: ItemFeatures[np.ndarray], device: torch.device | str = "cpu") -> ItemFeatures[Tensor]:
@@ -52,39 +61,36 @@ def _arrays(tensors: Iterable[Tensor], count: int) -> list[np.ndarray]:
 
 
 class TorchEngine:
-    def __init__(self, network: Network, *, fixed_shapes: bool | None = None) -> None:
-        """It runs on the network's device, by default with fixed shapes on a GPU alone."""
+    def __init__(
+        self, network: Network, head: HeadNetwork | None = None, *, fixed_shapes: bool | None = None
+    ) -> None:
+        """It runs on the network's device, by default with fixed shapes on a GPU alone. The head stays on the CPU."""
+        self._head = head
         self._network, self._device = network, next(network.parameters()).device
         self._fixed_shapes = self._device.type == "cuda" if fixed_shapes is None else fixed_shapes
         self._max_clicks = self._network.config.max_clicks
         self._vectors = torch.zeros(0, self._network.config.width, device=self._device)
         self._halves = self._vectors.to(torch.float16 if self._device.type == "cuda" else torch.float32)
-        self._categories = torch.zeros(0, dtype=torch.int64, device=self._device)
-        self._percentiles = torch.zeros(0, device=self._device)
         self._longest = 0.0
         self._penalties: WeakKeyDictionary[Eligible, Tensor] = WeakKeyDictionary()
         self._run_encode = CudaGraphRunner(self._encode, self._device)
 
     def reserve(self, capacity: int) -> None:
-        self._vectors, self._halves, self._categories, self._percentiles = (
+        self._vectors, self._halves = (
             torch.cat([column, column.new_zeros(capacity - len(column), *column.shape[1:])])
-            for column in (self._vectors, self._halves, self._categories, self._percentiles)
+            for column in (self._vectors, self._halves)
         )
         # The earlier graphs point at the earlier table.
-        self._run_score = CudaGraphRunner(self._score, self._device)
+        self._run_products = CudaGraphRunner(self._products, self._device)
         self._run_searches: dict[int, CudaGraphRunner[tuple[Tensor, Tensor]]] = {}
 
     @torch.no_grad()
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
         return self._network.embed(as_tensors(items, self._device)).cpu().numpy()
 
-    def set_items(self, rows: np.ndarray, vectors: np.ndarray, items: ItemFeatures[np.ndarray]) -> None:
-        indices, moved, categories, percentiles = (
-            torch.as_tensor(each, device=self._device)
-            for each in (rows, vectors, items.category, items.percentile)
-        )
+    def set_items(self, rows: np.ndarray, vectors: np.ndarray) -> None:
+        indices, moved = (torch.as_tensor(each, device=self._device) for each in (rows, vectors))
         self._vectors[indices], self._halves[indices] = moved, moved.to(self._halves.dtype)
-        self._categories[indices], self._percentiles[indices] = categories, percentiles
         self._longest = max(self._longest, float(moved.norm(dim=1).max()))
 
     def item_vectors(self, rows: np.ndarray) -> np.ndarray:
@@ -143,27 +149,23 @@ class TorchEngine:
                 rows[some], lowest[some] = _arrays(found, len(some))
         return rows, lowest + HALF_PRECISION_ERROR * self._longest * np.linalg.norm(vectors, axis=1)
 
-    @torch.no_grad()
-    def _score(self, rows: Tensor, repeats: Tensor, *encoding: Tensor) -> Scores[Tensor]:
-        columns = self._vectors, self._categories, self._percentiles
-        found = (column.index_select(0, rows.flatten()).unflatten(0, rows.shape) for column in columns)
-        return self._network.head(Encoding(*encoding), CandidateFeatures(*found), repeats)
+    def _products(self, vectors: Tensor, rows: Tensor) -> tuple[Tensor]:
+        found = self._vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return (vectors @ found.transpose(1, 2),)
 
-    def score(
-        self, encoding: Encoding[np.ndarray], rows: np.ndarray, repeats: np.ndarray
-    ) -> Scores[np.ndarray]:
-        count, width = rows.shape
-        if not self._fixed_shapes:
-            return Scores(
-                *_arrays(self._run_score(*map(torch.from_numpy, (rows, repeats, *encoding))), count)
+    def products(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        (count, width), each = rows.shape, vectors.shape[1]
+        rows = rows % len(self._vectors)
+        if self._fixed_shapes:
+            inputs = (
+                _padded(vectors, _bucket(count), _bucket(each)),
+                _padded(rows, _bucket(count), _bucket(width, 128)),
             )
-        sessions, shape = _bucket(count), (count, self._max_clicks)
-        widened = encoding._replace(
-            bonus=resized(encoding.bonus, shape), attention=resized(encoding.attention, shape)
-        )
-        scores = self._run_score(
-            _padded(rows, sessions, _bucket(width, 256)),
-            _padded(repeats, sessions, self._max_clicks, fill=-1),
-            *(_padded(part, sessions) for part in widened),
-        )
-        return Scores(*_arrays((part[:, :width] for part in scores), count))
+        else:
+            inputs = torch.from_numpy(vectors), torch.from_numpy(rows)
+        return self._run_products(*inputs)[0][:count, :each, :width].cpu().numpy()
+
+    @torch.no_grad()
+    def head(self, columns: np.ndarray) -> np.ndarray:
+        assert self._head is not None
+        return self._head(torch.from_numpy(columns)).numpy()

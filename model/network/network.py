@@ -23,12 +23,12 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig, categories: int) -> None:
         """`categories` counts the unknown one too."""
         super().__init__()
-        self.config = config
+        self.config, self.category_count = config, categories
         is_default = config.architecture == "default"
         self.embed: nn.Module = FeatureEmbedding(config, categories) if is_default else IdEmbedding()
         self.encoder: nn.Module = Encoder(config, categories)
         # Stored weights know it by this name.
-        self.head = Scorer(config.price and config.price_fit, config.price_emphasis)
+        self.head = Scorer(config.price and config.price_fit)
 
     def forward(
         self,

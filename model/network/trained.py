@@ -1,6 +1,6 @@
 """A model in memory, with its network in PyTorch form: what training builds, and what a bundle is written from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,16 +17,19 @@ from ..contexts.stored import Contexts
 from ..features import ItemFeatures
 from ..ranking.pipeline import Pipeline
 from ..vocabulary import Vocabulary
-from .engine import TorchEngine, load_network
+from .engine import TorchEngine, load_head, load_network
+from .head import HeadNetwork
 from .network import Network
 
 
 class TrainingItems:
     """The items that a model is trained with, and what follows from them alone."""
 
-    def __init__(self, table: ItemTable) -> None:
+    def __init__(self, table: ItemTable, *, follows_paths: bool = True) -> None:
         self.table = table
-        self.vocabulary = Vocabulary(table.column("category"), table.column("price"))
+        self.vocabulary = Vocabulary(
+            table.column("category"), table.column("price"), follows_paths=follows_paths
+        )
 
     def __len__(self) -> int:
         return len(self.table)
@@ -51,14 +54,22 @@ class TrainedModel:
     items: TrainingItems
     id_embeddings: NDArray[np.float32]
     tables: Mapping[str, np.ndarray] = field(default_factory=dict)  # what the signals counted
-    weights: Mapping[str, float] = field(default_factory=dict)  # the head's, by signal name
+    weights: Mapping[str, float] = field(default_factory=dict)  # the linear head's, by signal name
+    head: HeadNetwork | None = None
     contexts: Contexts = field(default_factory=Contexts.empty)
 
     @classmethod
     def load(cls, bundle: Bundle) -> "TrainedModel":
         tables = {name: whole(table) for name, table in bundle.tables.items()}
-        items = TrainingItems(bundle.items)
-        return cls(load_network(bundle), items, whole(bundle.id_embeddings), tables, bundle.weights)
+        items = TrainingItems(bundle.items, follows_paths=bundle.config.learned_head)
+        return cls(
+            load_network(bundle),
+            items,
+            whole(bundle.id_embeddings),
+            tables,
+            bundle.weights,
+            load_head(bundle),
+        )
 
     @property
     def config(self) -> ModelConfig:
@@ -67,6 +78,16 @@ class TrainedModel:
     @property
     def vocabulary(self) -> Vocabulary:
         return self.items.vocabulary
+
+    @property
+    def signals(self) -> Sequence[str]:
+        return self.head.signals if self.head else ()
+
+    @property
+    def price_slopes(self) -> np.ndarray | None:
+        if (fit := self.network.head.price_fit) is None:
+            return None
+        return (fit.slopes.cpu() * (self.head.price_factors if self.head else 1)).detach().numpy()
 
     @property
     def is_trained(self) -> NDArray[np.bool_]:
@@ -79,4 +100,4 @@ class TrainedModel:
     def pipeline(self, edits: Iterable[Edits] = ()) -> Pipeline:
         """The model as it would serve its items, with these edits over them."""
         catalogue = Catalogue(self.items.packed, edits) if edits else self.items.catalogue
-        return Pipeline(self, TorchEngine(self.network), catalogue)
+        return Pipeline(self, TorchEngine(self.network, self.head), catalogue)

@@ -1,6 +1,7 @@
 """A request while it is being ranked, and a batch of them with the work that its sources and signals share."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,12 @@ class Query:
         if self._input is None:
             self._input = SessionInput.of(self.events, self.index)
         return self._input
+
+    def reading(self, session: SessionInput) -> "Query":
+        """A copy for which the network reads another session."""
+        other = copy(self)
+        other._input, other.memo = session, {}
+        return other
 
 
 class Batch:
@@ -74,3 +81,14 @@ class Batch:
         if eligible.count(eligible[0]) == len(eligible):
             return np.where(eligible[0].mask.take(rows), rows, -1)
         return np.where([each.mask.take(some) for each, some in zip(eligible, rows, strict=True)], rows, -1)
+
+    def passes_filters(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For pairs of a query's number and a row."""
+        eligible = [query.rules.eligible for query in self.queries]
+        if eligible.count(eligible[0]) == len(eligible):
+            return eligible[0].mask.take(rows)
+        passes = np.zeros(len(rows), bool)
+        for each in set(eligible):
+            is_own = np.array([other is each for other in eligible]).take(queries)
+            passes[is_own] = each.mask.take(rows[is_own])
+        return passes

@@ -1,19 +1,23 @@
 """The seams of the pipeline. A new source or signal subclasses one of these, and is named in strategies.py."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from ...common.arrays import resized
-from ...common.row_files import Rows
+from ...data.items import ItemTable
 from ...data.log import Sessions
 from ..config import ModelConfig
 from .batch import Batch
 from .item_index import ItemIndex
+from .variants import SharedRows
 
 if TYPE_CHECKING:
     from .head import Head
+
+Tables = dict[str, np.ndarray]
 
 
 class Candidates(NamedTuple):
@@ -43,14 +47,32 @@ class Candidates(NamedTuple):
 class Component:
     """There is one of each class for a loaded model."""
 
+    name: ClassVar[str]
+
     def __init__(self, index: ItemIndex) -> None:
         self.index, self.catalogue = index, index.catalogue
+
+    @staticmethod
+    def count(sessions: Sessions, items: ItemTable, config: ModelConfig) -> Tables:
+        """What training stores in the bundle. The table that has the component's `name` is `self.table`."""
+        return {}
+
+    @cached_property
+    def table(self) -> SharedRows:
+        """Indexed by any catalogue rows."""
+        return SharedRows(self.index.model.tables[self.name], self.index.variants)
+
+    def refresh(self, rows: np.ndarray) -> None:
+        """Called with every row when a model is loaded, and then with those that the shop adds or changes."""
 
 
 class Source(Component):
     """Names the items that are worth scoring. The pipeline drops those that a request's filters do not pass."""
 
     reaches_all: ClassVar[bool] = False  # whether a large enough `size` gives every eligible item
+    is_shortlisted: ClassVar[bool] = (
+        False  # whether a learned head sees its items whatever the linear head says
+    )
 
     def candidates(self, batch: Batch, head: "Head", size: int) -> Candidates:
         """About `size` for each query. While the rules leave a reply short, it is asked again for more."""
@@ -58,31 +80,19 @@ class Source(Component):
 
 
 class Weight(NamedTuple):
-    """How training fits a signal's weight in the model's head."""
+    """A signal's weight in the model's linear head. The learned head starts from it."""
 
-    default: float  # before fitting, and for a log that is too small to hold sessions out
+    default: float
     low: float = -10
-    high: float = 10
-    kept: float = 1  # the share of the fitted weight that is served
     setting: str = ""  # its key for `--set`, if that is not the signal's name
 
 
 class Signal(Component):
     """One named number for each query and candidate."""
 
-    name: ClassVar[str]
     weight: ClassVar[Weight]  # needed only in the model's head
     # Its lowest and highest value for an item that no source names. With these, a reply is exact.
     value_range: ClassVar[tuple[float, float]]
-
-    @staticmethod
-    def count(sessions: Sessions, item_count: int, config: ModelConfig) -> np.ndarray | None:
-        """A table by item row, which training stores in the bundle for `self.table`."""
-        return None
-
-    @property
-    def table(self) -> Rows:
-        return self.index.model.tables[self.name]
 
     def values(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
         """For `[queries, candidates]` rows. Any finite value will do for -1."""
@@ -118,3 +128,15 @@ class SparseSignal(Signal, Source):
     """A signal that is 0 for all but a few items. It is their source too, and `candidates` gives its values."""
 
     value_range = 0, 0
+
+
+class SignalGroup(Component):
+    """Signals that share their work, and that only the learned head reads. They need no bounds."""
+
+    names: ClassVar[tuple[str, ...]]
+    # The head's direct weights on them before it has learned anything; 0 for those that are not named.
+    priors: ClassVar[Mapping[str, float]] = {}
+
+    def columns(self, batch: Batch, rows: np.ndarray) -> Sequence[np.ndarray]:
+        """One for each name, in any shape that broadcasts to the `[queries, candidates]` rows; or none, for zeros."""
+        raise NotImplementedError

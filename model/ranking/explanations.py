@@ -1,10 +1,12 @@
 """Why a stage chose its items: the clicks behind each, and the patterns that they continue."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...common.arrays import pieces
 from ..contexts.matching import Evidence
 from ..contexts.steps import elements_of, written
 from ..features import ItemFeatures
@@ -15,8 +17,10 @@ from .signals.neighbours import Neighbours
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
+    from .strategies import Stage
 
 MAX_REASONS = 3
+RESCORED_AT_ONCE = 2**14
 MAX_NAMED_PATTERNS, PICKS_TO_NAME = 5, 20
 
 Reasons = list[dict[str, Any]]
@@ -26,12 +30,11 @@ def _picked_rows(query: Query) -> np.ndarray:
     return np.array([row for row, _, _ in query.rules.picks], np.intp)
 
 
-def _strongest_clicks(clicked: list[str], pulls: np.ndarray, attention: np.ndarray) -> list[Reasons]:
-    """`pulls` is `[items, clicks]` of what each click adds to an item's score."""
-    item_ids, nodes = np.unique(np.array(clicked, object), return_inverse=True)
-    pulls = (pulls @ np.eye(len(item_ids))[nodes]).clip(min=0)
+def _strongest_clicks(item_ids: list[str], pulls: np.ndarray, attention: np.ndarray) -> list[Reasons]:
+    """`pulls` is `[picks, clicked items]` of what each adds to a pick's score."""
+    pulls = pulls.astype(np.float64).clip(min=0)
     # Where no click pulls towards an item, it owes its place to the session as a whole.
-    pulls[~pulls.any(axis=1)] = np.bincount(nodes, attention)
+    pulls[~pulls.any(axis=1)] = attention
     shares = (pulls / pulls.sum(axis=1, keepdims=True)).round(3)
     strongest = np.argsort(-shares, axis=1, kind="stable")[:, :MAX_REASONS]
     return [
@@ -40,21 +43,56 @@ def _strongest_clicks(clicked: list[str], pulls: np.ndarray, attention: np.ndarr
     ]
 
 
-def explain_network(pipeline: "Pipeline", batch: Batch) -> None:
-    """A click pulls by the attention that it gets times its likeness to the item, and by their co-visits."""
-    engine, neighbour_weight = batch.index.engine, batch.index.model.weights[Neighbours.name]
-    for number, query in enumerate(batch.queries):
-        if not query.options.explain:
-            continue
-        session, picks, encoding = query.input, _picked_rows(query), batch.encoding
-        keys = batch.inputs.keys[number, : len(session.rows)]
-        clicked = engine.embed(ItemFeatures(*(each[keys] for each in batch.inputs.items)))
-        likeness = engine.item_vectors(picks) @ clicked.T * np.linalg.norm(encoding.vector[number])
-        attention = encoding.attention[number, : len(keys)]
-        co_visits = pipeline.component(Neighbours).by_click(batch, number, picks)
-        query.because = _strongest_clicks(
-            session.item_ids, likeness * attention + neighbour_weight * co_visits, attention
-        )
+def _linear_pulls(pipeline: "Pipeline", batch: Batch, number: int, picks: np.ndarray) -> np.ndarray:
+    """By click: the attention that it gets times its likeness to the item, plus its part of their co-visits."""
+    engine, encoding, length = batch.index.engine, batch.encoding, batch.inputs.lengths[number]
+    clicked = engine.embed(
+        ItemFeatures(*(each[batch.inputs.keys[number, :length]] for each in batch.inputs.items))
+    )
+    likeness = engine.item_vectors(picks) @ clicked.T * np.linalg.norm(encoding.vector[number])
+    co_visits = pipeline.component(Neighbours).by_click(batch, number, picks)
+    return (
+        likeness * encoding.attention[number, :length]
+        + batch.index.model.weights[Neighbours.name] * co_visits
+    )
+
+
+def _occlusion_pulls(pipeline: "Pipeline", stage: "Stage", queries: list[Query]) -> Iterator[np.ndarray]:
+    """For each query, by clicked item: what a pick's lead over a blank item loses when the session lacks it."""
+    clicked = [sorted({*query.input.item_ids}) for query in queries]
+    # The session itself, and one without each item. A single item needs no comparison.
+    counts = np.array([len(items) + 1 if len(items) > 1 else 0 for items in clicked])
+    width = max(len(query.rules.picks) for query in queries) + 1
+    for piece in pieces(counts, RESCORED_AT_ONCE // width):
+        sessions, rows = [], np.full((counts[piece].sum(), width), -1)
+        for query, items in zip(queries[piece], clicked[piece], strict=True):
+            if len(items) > 1:
+                rows[len(sessions) :][: len(items) + 1, : len(query.rules.picks)] = _picked_rows(query)
+                sessions += query, *(query.reading(query.input.without(item)) for item in items)
+        leads = np.zeros(rows.shape)
+        if sessions:
+            total, price_fit = pipeline.rescore(stage, Batch(sessions, pipeline.index), rows)
+            leads = total - price_fit - total[:, -1:]
+        for query, own in zip(queries[piece], np.split(leads, counts[piece].cumsum()), strict=False):
+            picks = len(query.rules.picks)
+            yield (own[0] - own[1:]).T[:picks] if len(own) else np.ones((picks, 1))
+
+
+def explain_network(pipeline: "Pipeline", stage: "Stage", batch: Batch) -> None:
+    asking = {
+        number: query
+        for number, query in enumerate(batch.queries)
+        if query.options.explain and query.rules.picks
+    }
+    occluded = _occlusion_pulls(pipeline, stage, list(asking.values()))
+    for number, query in asking.items():
+        item_ids, nodes = np.unique(np.array(query.input.item_ids, object), return_inverse=True)
+        if batch.index.model.signals:
+            pulls = next(occluded)
+        else:
+            pulls = _linear_pulls(pipeline, batch, number, _picked_rows(query)) @ np.eye(len(item_ids))[nodes]
+        attention = np.bincount(nodes, batch.encoding.attention[number, : len(nodes)])
+        query.because = _strongest_clicks(item_ids.tolist(), pulls, attention)
 
 
 def describe_pattern(index: ItemIndex, pattern: int, next_row: int | None) -> dict[str, Any]:
@@ -95,7 +133,7 @@ def _clicks_in_prefixes(query: Query, evidence: Evidence, row: int) -> Reasons:
     return [{"item_id": query.index.catalogue.id(item), "weight": share} for item, share in shares if share]
 
 
-def explain_contexts(pipeline: "Pipeline", batch: Batch) -> None:
+def explain_contexts(pipeline: "Pipeline", stage: "Stage", batch: Batch) -> None:
     patterns = pipeline.component(PatternEvidence)
     for query in batch.queries:
         _, evidence = patterns.matched(query)

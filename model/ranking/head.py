@@ -1,18 +1,20 @@
-"""The linear head: a weighted sum of named signals, plus `price_fit` as a separate part."""
+"""The heads, from named signals to a score. In both, `price_fit` is a separate part."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ..features import Scores
 from .batch import Batch
-from .components import ItemSignal, Signal
+from .components import ItemSignal, Signal, SignalGroup
 
 Columns = dict[str, np.ndarray]  # by signal name, each `[queries, candidates]`
 
 
 class Head:
+    """A weighted sum. Its bounds make the search for candidates exact."""
+
     def __init__(self, weights: Mapping[Signal, float], price_fit: Signal | None = None) -> None:
         """`price_fit` is never above 0, and a request's `price_weight` scales it."""
         self.weights, self.price_fit = weights, price_fit
@@ -59,3 +61,27 @@ class Head:
     def slack(self) -> float:
         """The most that an item which no source names can score beyond its similarity and bias."""
         return sum(max(weight * end for end in each.value_range) for each, weight in self.weights.items())
+
+
+class LearnedHead:
+    """A reranker for the linear head's best candidates. An item's score does not depend on the others."""
+
+    def __init__(self, names: Sequence[str], groups: Sequence[SignalGroup]) -> None:
+        """`names` are the model's inputs, in order: the linear head's signals, and those of the groups."""
+        self._indices, self._groups = {name: index for index, name in enumerate(names)}, groups
+
+    def inputs(self, batch: Batch, rows: np.ndarray, known: Columns) -> np.ndarray:
+        """`[signals, queries, candidates]`"""
+        columns, indices = np.zeros((len(self._indices), *rows.shape), np.float32), self._indices
+        named = [
+            known.items(),
+            *(zip(each.names, each.columns(batch, rows), strict=False) for each in self._groups),
+        ]
+        for pairs in named:
+            for name, column in pairs:
+                if name in indices:
+                    columns[indices[name]] = column
+        return columns
+
+    def score(self, batch: Batch, inputs: np.ndarray) -> np.ndarray:
+        return batch.index.engine.head(inputs.reshape(len(inputs), -1)).reshape(inputs.shape[1:])

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...data.events import Event
 from ..contexts.steps import lengths_of
-from ..vocabulary import Vocabulary
-from .batch import Query
+from .batch import Batch, Query
 from .explanations import MAX_NAMED_PATTERNS, describe_pattern
 from .pipeline import Pipeline
 from .request import Options, RankingRequest
 from .signals.contexts import PatternEvidence
+from .signals.price import tolerances
 from .strategies import NETWORK, PATTERNS
 
 MAX_INTENTS = 5
@@ -33,22 +33,33 @@ def _intent(query: Query) -> list[dict[str, Any]]:
     return [{"category": name, "share": share} for name, share in shares if share]
 
 
-def _price_tolerance(
-    tolerance: np.ndarray, visited: np.ndarray, vocabulary: Vocabulary
-) -> list[dict[str, Any]]:
+def _price_tolerance(batch: Batch) -> list[dict[str, Any]]:
     """One session's tolerance in each category where it has a priced click, in money."""
-    price_at = vocabulary.scale.price_at
+    (query,), vocabulary, inputs = batch.queries, batch.index.model.vocabulary, batch.inputs
+    session, price_at, found = query.input, vocabulary.scale.price_at, {}
+    clicks = zip(
+        session.item_ids[::-1],
+        session.rows[::-1],
+        tolerances(batch, inputs.paths)[0][0].tolist(),
+        strict=False,
+    )
+    for (item_id, row, percentile), own in zip(clicks, inputs.percentiles[0], strict=False):
+        name = (
+            session.shown[item_id][0]
+            if item_id in session.shown
+            else batch.index.catalogue.value("category", row)
+        )
+        if own >= 0:
+            found[name if vocabulary.follows_paths or name in vocabulary.numbers else None] = percentile
     return [
         {
-            "category": vocabulary.category_names[number],
-            "price": round(price_at(number, percentile), 2),
-            "min_price": round(price_at(number, percentile - PERCENTILE_MARGIN), 2),
-            "max_price": round(price_at(number, percentile + PERCENTILE_MARGIN), 2),
+            "category": name,
+            "price": round(price_at(name, percentile), 2),
+            "min_price": round(price_at(name, percentile - PERCENTILE_MARGIN), 2),
+            "max_price": round(price_at(name, percentile + PERCENTILE_MARGIN), 2),
             "price_rank": round(percentile, 3),
         }
-        for number, percentile in zip(
-            np.flatnonzero(visited).tolist(), tolerance[visited > 0].tolist(), strict=True
-        )
+        for name, percentile in sorted(found.items(), key=lambda pair: pair[0] or "")
     ]
 
 
@@ -71,10 +82,7 @@ def session_insights(pipeline: Pipeline, events: Sequence[Event]) -> dict[str, A
     if query.input.is_placed:
         pipeline.fill(NETWORK, batch)
     if query.input.rows:
-        encoding = batch.encoding
-        tolerance = _price_tolerance(
-            encoding.tolerance[0], encoding.visited[0], pipeline.index.model.vocabulary
-        )
+        tolerance = _price_tolerance(batch)
     return {
         "trail": query.input.item_ids,
         "intent": _intent(query),

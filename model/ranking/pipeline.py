@@ -1,16 +1,19 @@
 """The ranking pipeline: sources name candidates, signals describe them, a head scores them and rules pick.
 
 The service, `pasbr evaluate` and the gate all run this. A candidate that scores above the upper bound on what the
-sources left out is in its exact place. Where those do not fill a reply, the sources are asked for more.
+sources left out is in its exact place. Where those do not fill a reply, the sources are asked for more. A learned
+head then scores the linear head's best again, and as many of them are picked as were in or near their exact place.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...common.arrays import best_columns, flat_indices
 from ...data.catalogue import Catalogue
 from ...data.edits import Edits
 from ...data.events import views
@@ -19,8 +22,8 @@ from ...data.merging import ROWS_AT_ONCE
 from ..engines.protocol import FIRST_CANDIDATES, Engine
 from ..features import Scores
 from .batch import Batch, Query
-from .components import Candidates, Component, ItemSignal, Source, SparseSignal
-from .head import Columns, Head
+from .components import Candidates, Component, Source, SparseSignal
+from .head import Columns, Head, LearnedHead
 from .item_index import ItemIndex, Model
 from .request import Options, RankingRequest
 from .strategies import NETWORK, STRATEGIES, Stage
@@ -28,6 +31,9 @@ from .strategies import NETWORK, STRATEGIES, Stage
 AnyComponent = TypeVar("AnyComponent", bound=Component)
 
 GROWTH = 4
+SHORTLIST_SHARE = 5 / 8  # of the size that the sources are asked for
+# A shortlist need not be exact. Without this margin, equal vectors would have every one of them scored.
+SHORTLIST_MARGIN = 1.0
 CANDIDATES_AT_ONCE = 2**16
 TRIAL_SESSIONS = 256
 WARM_UP_ROUNDS = 4  # on a GPU, the last one captures the CUDA graphs of a lone request
@@ -39,8 +45,15 @@ class Scored(NamedTuple):
     rows: np.ndarray
     signals: Columns
     scores: Scores[np.ndarray]
-    upper_bounds: np.ndarray | float  # [queries, 1] on the score of any other item
+    certain: list[int]  # how many of each query's best may be picked
     has_more: Sequence[bool]
+    inputs: np.ndarray | None = None  # the learned head's
+
+
+class _Built(NamedTuple):
+    sources: list[Source]
+    head: Head
+    learned: LearnedHead | None
 
 
 def _rounded(scores: np.ndarray) -> list[Any]:
@@ -48,7 +61,7 @@ def _rounded(scores: np.ndarray) -> list[Any]:
     return (scores.round(4) + 0.0).tolist()
 
 
-def _union(sources: Sequence[Source], found: Sequence[Candidates]) -> tuple[np.ndarray, Columns]:
+def _union(sources: Sequence[Source | None], found: Sequence[Candidates]) -> tuple[np.ndarray, Columns]:
     """The sources' rows side by side, with -1 for a repeat, and the columns of the sparse signals among them."""
     rows = np.concatenate([each.rows for each in found], axis=1) if len(found) > 1 else found[0].rows
     columns, start = {}, 0
@@ -70,7 +83,7 @@ class Pipeline:
     def __init__(self, model: Model, engine: Engine, catalogue: Catalogue) -> None:
         self.catalogue, self.index = catalogue, ItemIndex(model, engine, catalogue)
         self._components: dict[type, Any] = {}
-        self._stages: dict[int, tuple[list[Source], Head]] = {}
+        self._stages: dict[int, _Built] = {}
         for stage in (stage for stages in STRATEGIES.values() for stage in stages):
             self._stages[id(stage)] = self._build(stage)
         self._refresh(np.arange(len(catalogue)))
@@ -80,7 +93,7 @@ class Pipeline:
             self._components[kind] = kind(self.index)
         return self._components[kind]
 
-    def _build(self, stage: Stage) -> tuple[list[Source], Head]:
+    def _build(self, stage: Stage) -> _Built:
         """A model that was trained before a signal existed goes without it."""
         fitted = self.index.model.weights
         weights = {
@@ -90,15 +103,23 @@ class Pipeline:
         }
         sparse = [signal for signal in weights if isinstance(signal, SparseSignal)]
         head = Head(weights, stage.price_fit and self.component(stage.price_fit))
-        return [*sparse, *map(self.component, stage.sources)], head
+        read = self.index.model.signals
+        groups = [self.component(kind) for kind in stage.learned if any(name in read for name in kind.names)]
+        sources = [
+            *sparse,
+            *map(self.component, stage.sources),
+            *(each for each in groups if isinstance(each, Source)),
+        ]
+        sources.sort(key=lambda source: not source.is_shortlisted)
+        return _Built(sources, head, LearnedHead(read, groups) if groups else None)
 
     def _refresh(self, changed: np.ndarray) -> None:
+        changed = self.index.variants.refresh(changed)
         for first in range(0, len(changed), ROWS_AT_ONCE):
             rows = changed[first : first + ROWS_AT_ONCE]
             for component in self._components.values():
-                if isinstance(component, ItemSignal):
-                    component.refresh(rows)
-            self.index.refresh(rows, self._stages[id(NETWORK)][1].item_bias(rows))
+                component.refresh(rows)
+            self.index.refresh(rows, self._stages[id(NETWORK)].head.item_bias(rows))
 
     def apply(self, edits: Edits, part: slice = slice(None)) -> None:
         """Merge edits into the catalogue, and follow what they change."""
@@ -158,8 +179,11 @@ class Pipeline:
             waiting.sort()
             size *= GROWTH
 
+        is_reranked = size > GROWTH * FIRST_CANDIDATES and self._stages[id(stage)].learned
         for query, count in zip(batch.queries, earlier, strict=True):
             picks = query.rules.picks
+            if is_reranked:  # a later round may find a better item
+                picks[count:] = sorted(picks[count:], key=itemgetter(1), reverse=True)
             if not count and (picks or stage.is_last):
                 query.strategy = stage.strategy
             elif 0 < count < len(picks):
@@ -167,32 +191,62 @@ class Pipeline:
                 shift = picks[count - 1][1] - 1 - picks[count][1]
                 picks[count:] = [(row, round(score + shift, 4), fit) for row, score, fit in picks[count:]]
         if stage.explain:
-            stage.explain(self, batch)
+            stage.explain(self, stage, batch)
 
     def score(self, stage: Stage, batch: Batch, size: int = FIRST_CANDIDATES) -> Scored:
-        """One round of sources, signals and the head. Training fits the head's weights on this."""
-        sources, head = self._stages[id(stage)]
+        """One round of sources, signals and heads. Training fits the learned head on this."""
+        sources, head, learned = self._stages[id(stage)]
         found = [source.candidates(batch, head, size) for source in sources]
         rows, known = _union(sources, found)
         rows = batch.only_eligible(rows)
         signals = head.signals(batch, rows, known)
         total, price_fit = head.score(batch, signals)
+        total = np.where(rows >= 0, total, -np.inf)
         bounds = [each.upper_bounds[:, None] for each in found if each.upper_bounds is not None]
+        bound = reduce(np.maximum, bounds) if bounds else -np.inf
+        certain = (total > (bound - SHORTLIST_MARGIN if learned else bound)).sum(axis=1)
         has_more = [*map(any, zip(*(each.has_more or [False] * len(batch) for each in found), strict=True))]
-        scores = Scores(np.where(rows >= 0, total, -np.inf), price_fit)
-        return Scored(rows, signals, scores, reduce(np.maximum, bounds) if bounds else -np.inf, has_more)
+        if learned is None:
+            return Scored(rows, signals, Scores(total, price_fit), certain.tolist(), has_more)
+
+        named = sum(
+            each.rows.shape[1] for source, each in zip(sources, found, strict=True) if source.is_shortlisted
+        )
+        width = int(SHORTLIST_SHARE * size)
+        if rows.shape[1] > named + width:
+            is_cut = (rows[:, named:] >= 0).sum(axis=1) > width
+            certain = np.where(is_cut, np.minimum(certain, width), certain)
+            has_more = (is_cut | has_more).tolist()
+            total[:, :named] = np.inf
+            best = flat_indices(total, np.sort(best_columns(total, named + width), axis=1))
+            rows, price_fit = rows.take(best), price_fit.take(best)
+            signals = {name: column.take(best) for name, column in signals.items()}
+        inputs = learned.inputs(batch, rows, signals)
+        total = np.where(rows >= 0, learned.score(batch, inputs) + price_fit, -np.inf)
+        return Scored(rows, signals, Scores(total, price_fit), certain.tolist(), has_more, inputs)
+
+    def rescore(self, stage: Stage, batch: Batch, rows: np.ndarray) -> Scores[np.ndarray]:
+        """The scores of given `[queries, candidates]` rows, whatever the filters and the search would find."""
+        sources, head, learned = self._stages[id(stage)]
+        sparse = [source for source in sources if isinstance(source, SparseSignal)]
+        found = [Candidates(rows), *(source.candidates(batch, head, FIRST_CANDIDATES) for source in sparse)]
+        columns = _union([None, *sparse], found)[1]
+        known = {name: column[:, : rows.shape[1]] * (rows >= 0) for name, column in columns.items()}
+        signals = head.signals(batch, rows, known)
+        total, price_fit = head.score(batch, signals)
+        if learned:
+            total = learned.score(batch, learned.inputs(batch, rows, signals)) + price_fit
+        return Scores(total, price_fit)
 
     def _pick(self, batch: Batch, scored: Scored) -> None:
         """Hand the rules the candidates whose place is certain, best first."""
-        rules, total = [query.rules for query in batch.queries], scored.scores.total
-        certain = (total > scored.upper_bounds).sum(axis=1).tolist()
+        rules, total, certain = [query.rules for query in batch.queries], scored.scores.total, scored.certain
         order = np.argsort(-total, axis=1, kind="stable")
         # Most replies are full after their first few candidates, and the rest need not become Python values.
         usual = max(each.missing for each in rules) + 8
         for start, end in ((0, usual), (usual, None)):
             if any(each.missing and count > start for each, count in zip(rules, certain, strict=True)):
-                # Flat indices, which `take` follows fastest.
-                best = order[:, start:end] + np.arange(0, total.size, total.shape[1])[:, None]
+                best = flat_indices(total, order[:, start:end])
                 parts = _rounded(np.array([part.take(best) for part in scored.scores], np.float64))
                 lists = zip(rules, certain, scored.rows.take(best).tolist(), *parts, strict=True)
                 for each, count, rows, scores, fits in lists:

@@ -1,13 +1,13 @@
 """From a session's events to what the encoder reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...data.catalogue import Catalogue
 from ...data.events import Event
-from ..features import ItemFeatures
+from ..features import UNKNOWN_PERCENTILE, ItemFeatures
 from .item_index import ItemIndex
 
 
@@ -26,8 +26,8 @@ class SessionInput:
 
     item_ids: list[str]
     rows: list[int]  # -1 for an item that the catalogue lacks
-    # The category number, price level and price percentile of each item that was shown otherwise than it is listed.
-    shown: dict[str, tuple[int, int, float]]
+    # For each item that was shown otherwise than it is listed: its category, and its features but the ID embedding.
+    shown: dict[str, tuple[str | None, int, int, float]]
     is_placed: bool  # whether the model knows what kind of thing any of them is
 
     @classmethod
@@ -56,6 +56,10 @@ class SessionInput:
         session.rows.reverse()
         return session
 
+    def without(self, item_id: str) -> "SessionInput":
+        rows = [row for row, each in zip(self.rows, self.item_ids, strict=True) if each != item_id]
+        return replace(self, item_ids=[each for each in self.item_ids if each != item_id], rows=rows)
+
     def _describe(self, events: dict[str, Event], index: ItemIndex) -> dict[str, tuple[bool, bool]]:
         """Fill `shown`, and say whether each of those items is readable and placed."""
         catalogue = index.catalogue
@@ -65,12 +69,12 @@ class SessionInput:
         ]
         if not item_ids:
             return {}
-        embeddings = index.id_embeddings(np.array([*map(catalogue.row, item_ids)]))
-        items = index.model.vocabulary.features(
-            embeddings, *zip(*map(seen.__getitem__, item_ids), strict=True)
-        )
-        self.shown = dict(zip(item_ids, zip(*items[1:], strict=True), strict=True))
-        return dict(zip(item_ids, zip(items.is_readable(), items.is_placed(), strict=True), strict=True))
+        rows = np.array([*map(catalogue.row, item_ids)])
+        categories, prices = zip(*map(seen.__getitem__, item_ids), strict=True)
+        items = index.model.vocabulary.features(index.id_embeddings(rows), categories, prices)
+        self.shown = dict(zip(item_ids, zip(categories, *items[1:], strict=True), strict=True))
+        is_placed = items.is_placed() | index.is_placed[rows]
+        return dict(zip(item_ids, zip(items.is_readable() | is_placed, is_placed, strict=True), strict=True))
 
 
 @dataclass(frozen=True)
@@ -80,15 +84,18 @@ class EncoderInput:
     keys: np.ndarray  # [sessions, positions] rows of `items`, padded with -1
     items: ItemFeatures[np.ndarray]
     rows: np.ndarray  # [sessions, positions] each item's catalogue row at its last click, and -1 elsewhere
-    click_rows: np.ndarray  # every click's catalogue row, one session after another
     lengths: np.ndarray
+    # The clicks by age, the newest first, and at least two wide.
+    recent: np.ndarray  # [sessions, ages] catalogue rows, padded with -1
+    percentiles: np.ndarray  # [sessions, ages] of their prices as shown; UNKNOWN_PERCENTILE for padding
+    paths: np.ndarray  # [levels, sessions, ages] of their categories as shown; 0 for padding
 
     @classmethod
     def of(cls, sessions: Sequence[SessionInput], index: ItemIndex) -> "EncoderInput":
         lengths = np.array([len(session.rows) for session in sessions])
         flat_rows: list[int] = []
         flat_keys: list[int] = []
-        shown: dict[int, tuple[int, int, float]] = {}
+        shown: dict[int, tuple[str | None, int, int, float]] = {}
         for session in sessions:
             # An item's key is the index of its last click.
             key_of = {item_id: key for key, item_id in enumerate(session.item_ids, len(flat_rows))}
@@ -100,11 +107,16 @@ class EncoderInput:
                 }
 
         click_rows, click_keys = np.array(flat_rows), np.array(flat_keys)
-        items = index.features(click_rows)
-        for key, features in shown.items():
+        items, paths = index.features(click_rows), index.paths.take(click_rows, axis=1)
+        for key, (category, *features) in shown.items():
             items.category[key], items.level[key], items.percentile[key] = features
-        is_click = np.arange(lengths.max()) < lengths[:, None]
-        keys, rows = np.full((2, *is_click.shape), -1)
-        keys[is_click] = click_keys
-        rows[is_click] = np.where(click_keys == np.arange(len(click_keys)), click_rows, -1)
-        return cls(keys, items, rows, click_rows, lengths)
+            paths[:, key] = index.path_codes([category])[: len(paths), 0]
+        ages = np.arange(max(2, lengths.max()))
+        is_click = ages < lengths[:, None]
+        keys, rows = np.full((2, len(lengths), lengths.max()), -1)
+        keys[is_click[:, : keys.shape[1]]] = click_keys
+        rows[keys >= 0] = np.where(click_keys == np.arange(len(click_keys)), click_rows, -1)
+        by_age = click_keys.take(lengths.cumsum()[:, None] - 1 - ages, mode="clip")
+        recent = np.where(is_click, click_rows.take(by_age), -1)
+        percentiles = np.where(is_click, items.percentile.take(by_age), np.float32(UNKNOWN_PERCENTILE))
+        return cls(keys, items, rows, lengths, recent, percentiles, paths.take(by_age, axis=1) * is_click)

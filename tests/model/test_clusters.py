@@ -26,8 +26,10 @@ def pipelines(demo, folder, monkeypatch, *, clustered):
         "price": random.lognormal(3, 1, SIZE).round(2).tolist(),
     }
     items = ItemTable([f"item-{row}" for row in range(SIZE)], fields)
-    tables = {name: np.zeros((SIZE, *table.shape[1:]), table.dtype) for name, table in demo.tables.items()}
-    bundle = with_other_items(demo, folder, items, embeddings.astype(np.float32), tables)
+    linear = {name: demo.tables[name] for name in ("popularity", "trend", "neighbours")}
+    tables = {name: np.zeros((SIZE, *table.shape[1:]), table.dtype) for name, table in linear.items()}
+    # The linear head, whose lists are the search's own.
+    bundle = with_other_items(demo, folder, items, embeddings.astype(np.float32), tables, signals=[])
     for threshold in (SIZE, SIZE + 1):
         monkeypatch.setattr(onnx, "MIN_CLUSTERED_ITEMS", threshold)
         monkeypatch.setattr(onnx, "MIN_HALVED_ITEMS", threshold)
@@ -77,7 +79,7 @@ def test_clusters_give_the_scans_replies_under_filters_and_edits(demo_home, tmp_
 def test_an_item_whose_vector_changes_is_found_in_its_new_place(demo_home, tmp_path, monkeypatch):
     quick, _ = pipelines(Home(demo_home).open(), tmp_path, monkeypatch, clustered=True)
     engine, catalogue = quick.index.engine, quick.catalogue
-    engine.set_items(np.array([7]), engine.item_vectors(np.array([42])), quick.index.features(np.array([42])))
+    engine.set_items(np.array([7]), engine.item_vectors(np.array([42])))
     rows, upper_bounds = engine.search(
         engine.item_vectors(np.array([42])), [catalogue.eligible(Options().filter)], 96
     )

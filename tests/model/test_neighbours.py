@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pasbr.common.arrays import resized
 from pasbr.data.events import Event
 from pasbr.data.items import ItemTable
 from pasbr.model.config import ModelConfig
@@ -10,14 +11,14 @@ from pasbr.model.network.trained import TrainedModel, TrainingItems
 from pasbr.model.ranking.request import Options, RankingRequest
 from pasbr.model.ranking.signals import neighbours
 from pasbr.model.ranking.signals.neighbours import ENTRY, NEIGHBOURS, Neighbours, session_neighbours
-from support.models import random_network, sessions_of
+from support.models import bare_items, padded, random_network, sessions_of
 from support.neighbours import plain_neighbours
 
 ITEMS = 80
 
 
 def table_of(lists, item_count=ITEMS):
-    return Neighbours.count(sessions_of(lists), item_count, ModelConfig())
+    return Neighbours.count(sessions_of(lists), bare_items(item_count), ModelConfig())["neighbours"]
 
 
 def listed(table, item):
@@ -29,7 +30,8 @@ TABLE = table_of(np.random.default_rng(0).integers(ITEMS - 5, size=(300, 6)))
 
 @given(st.lists(st.lists(st.integers(-1, ITEMS + 1), min_size=1, max_size=20), min_size=1, max_size=5))
 def test_each_session_of_a_batch_gets_the_values_of_the_plain_rule(sessions):
-    found = session_neighbours(TABLE, np.concatenate(sessions), np.array([*map(len, sessions)]))
+    table = resized(TABLE, [ITEMS + 2])
+    found = session_neighbours(table, padded([clicks[::-1] for clicks in sessions]).numpy())
     for clicks, rows, values in zip(sessions, found.rows, found.values, strict=True):
         assert not values[rows < 0].any()
         given_to = dict(zip(rows[rows >= 0].tolist(), values[rows >= 0].tolist(), strict=True))
@@ -38,9 +40,7 @@ def test_each_session_of_a_batch_gets_the_values_of_the_plain_rule(sessions):
 
 @pytest.mark.parametrize("width", [0, NEIGHBOURS])  # format 1 stored no columns where the weight was 0
 def test_an_empty_table_gives_no_neighbours(width):
-    assert session_neighbours(
-        np.zeros((9, width), ENTRY), np.array([1, 2, 3]), np.array([2, 1])
-    ).rows.shape == (2, 0)
+    assert session_neighbours(np.zeros((9, width), ENTRY), np.array([[2, 1], [3, -1]])).rows.shape == (2, 0)
 
 
 @pytest.mark.parametrize(

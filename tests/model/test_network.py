@@ -36,7 +36,7 @@ def catalogue_of(network):
 
 
 def scores(network, keys, **options):
-    return network.head(network(keys, ITEMS, **options), catalogue_of(network), keys).total
+    return network.head(network(keys, ITEMS, **options), catalogue_of(network), keys)
 
 
 def assert_same(first, second):

@@ -33,5 +33,17 @@ def test_a_new_price_is_ranked_on_the_frozen_scale(category, price, percentile, 
 
 
 def test_a_percentile_turns_back_into_money_within_the_category():
-    tv = VOCABULARY.category_names.index("tv")
-    assert [VOCABULARY.scale.price_at(tv, percentile) for percentile in (-0.1, 0.5, 1)] == [300, 600, 900]
+    assert [VOCABULARY.scale.price_at("tv", percentile) for percentile in (-0.1, 0.5, 1)] == [300, 600, 900]
+
+
+def test_a_new_or_tiny_category_is_ranked_within_the_level_above_it():
+    categories, prices = (
+        ["Home > Cups"] * 5 + ["Home > Jugs"] + ["Audio"] * 6,
+        [1, 2, 3, 4, 5, 6, *range(100, 106)],
+    )
+    asked = np.zeros((3, 2), np.float32), ["Home > Jugs", "Home > Bowls > Deep", "Home > Cups"], [6, 1, 1]
+    items = Vocabulary(categories, prices).features(*asked)
+    assert items.percentile.tolist() == pytest.approx([5.5 / 6, 0.5 / 6, 0.5 / 5])
+    assert items.category[1] == items.category[2]
+    flat = Vocabulary(categories, prices, follows_paths=False).features(*asked)
+    assert flat.percentile.tolist() == pytest.approx([0.5, 0.5 / 12, 0.5 / 5]) and flat.category[1] == 0

@@ -13,6 +13,7 @@ from pasbr.data.items import DEFAULTS, ItemTable
 from pasbr.data.log import Sessions
 from pasbr.model.features import CandidateFeatures
 from pasbr.model.network.engine import as_tensors, load_network
+from pasbr.model.network.tolerance import Tolerances
 from pasbr.model.ranking.request import Options
 from pasbr.model.ranking.signals.neighbours import Neighbours
 from pasbr.service.recommender import ShopperRequest
@@ -34,7 +35,7 @@ def random_fields(random, categories):
 
 
 class Shop:
-    """A random catalogue under the demo's network, with random edits over it, as plain dictionaries."""
+    """A random catalogue under the demo's network and a linear head, with random edits, as plain dictionaries."""
 
     def __init__(self, demo, folder, random, size, weights=WEIGHTS):
         self.random, self.categories = random, demo.vocabulary.category_names[1:]
@@ -53,9 +54,12 @@ class Shop:
         self.tables = {
             "popularity": random.permutation(size).astype(np.float32) + 1,
             "trend": random.normal(0, 1, size).astype(np.float32),
-            "neighbours": Neighbours.count(visits, size, demo.config),
+            "neighbours": Neighbours.count(visits, table, demo.config)["neighbours"],
         }
-        self.bundle = with_other_items(demo, folder, table, embeddings, self.tables, head=weights)
+        config = demo.config.model_copy(update={"learned_head": False})
+        self.bundle = with_other_items(
+            demo, folder, table, embeddings, self.tables, head=weights, signals=[], model=config
+        )
         self.network = load_network(self.bundle)
 
     def padded(self, table):
@@ -94,8 +98,13 @@ class Shop:
             table = CandidateFeatures(
                 *(c.unsqueeze(0) for c in (network.embed(features), features.category, features.percentile))
             )
-            total, fit = (part[0].numpy() for part in network.head(network(keys, features), table, keys))
-        total = total + (price_weight - 1) * fit + WEIGHTS["trend"] * self.padded(self.tables["trend"])
+            total = network.head(network(keys, features), table, keys)[0].numpy()
+            ends = torch.tensor([len(rows) - 1])
+            tolerances = Tolerances.of(
+                keys, ends, features.category, features.percentile, network.category_count
+            )
+            fit = network.head.price_fit(tolerances, table)[0].numpy()
+        total = total + price_weight * fit + WEIGHTS["trend"] * self.padded(self.tables["trend"])
         total -= WEIGHTS["novelty"] * embeddings.any(axis=1)
         total[list(set(rows))] += WEIGHTS["repeat"]
         for row, value in plain_neighbours(self.tables["neighbours"], rows).items():

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from hypothesis import strategies as st
 
+from pasbr.data.items import ItemTable
 from pasbr.data.log import Sessions
 from pasbr.model.config import ModelConfig
 from pasbr.model.features import ItemFeatures
@@ -45,6 +46,10 @@ def random_items(width=8):
 def padded(sessions, width=0):
     width = max(width, *map(len, sessions))
     return torch.tensor([session + [-1] * (width - len(session)) for session in sessions])
+
+
+def bare_items(count):
+    return ItemTable([*map(str, range(count))], {})
 
 
 def sessions_of(lists):

@@ -22,7 +22,9 @@ def copy_version(home, bundle=None, **changes):
 
 def with_other_items(bundle, folder, items, id_embeddings, tables, **changes):
     """A bundle in `folder` that has this one's network. `items` must have the same categories."""
-    shutil.copytree(bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE))
+    shutil.copytree(
+        bundle.path, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_FILE, "*.npy")
+    )
     write_tables(folder, items, id_embeddings, tables)
     seal(folder, bundle.manifest.model_copy(update=changes))
     return Bundle.open(folder)

@@ -3,7 +3,7 @@ import onnxruntime
 import pytest
 import torch
 
-from pasbr.model.features import CandidateFeatures
+from pasbr.model.network.head import HeadNetwork
 from pasbr.training.export import export_onnx
 from support.models import ITEMS, PAPER, padded, random_items, random_network
 
@@ -13,7 +13,10 @@ VARIANTS = {"default": {}, "paper": PAPER | {"fusion": "gated", "layers": 1, "ma
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_onnx_equals_pytorch_for_every_length_and_several_batch_sizes(variant, tmp_path):
     network, items, random = random_network(**VARIANTS[variant]), random_items(), np.random.default_rng(0)
-    export_onnx(network, tmp_path)
+    head = HeadNetwork([*"abcde"]).requires_grad_(False)
+    for weights in head.parameters():
+        weights.normal_()
+    export_onnx(network, head, tmp_path)
     graphs = {path.stem: onnxruntime.InferenceSession(path) for path in tmp_path.iterdir()}
 
     def assert_same(name, inputs, expected):
@@ -30,8 +33,5 @@ def test_onnx_equals_pytorch_for_every_length_and_several_batch_sizes(variant, t
             encoding = network(keys, items)
             assert_same("encoder", {"keys": keys} | items._asdict(), encoding)
 
-            rows = torch.tensor(random.integers(0, ITEMS, (batch_size, kinds)))
-            candidates = CandidateFeatures(vectors[rows], items.category[rows], items.percentile[rows])
-            extras = {"repeats": keys}
-            inputs = encoding._asdict() | candidates._asdict() | extras
-            assert_same("head", inputs, network.head(encoding, candidates, **extras))
+            signals = torch.randn(5, batch_size * kinds)
+            assert_same("head", {"signals": signals}, [head(signals)])

@@ -18,7 +18,7 @@ from pasbr.training.fit.finishing import count_tables, finished, uncentred
 from pasbr.training.fit.negatives import NegativeSampler
 from pasbr.training.fit.trainer import Trainer
 from pasbr.training.settings import PRESETS
-from support.models import sessions_of, some_sessions
+from support.models import bare_items, sessions_of, some_sessions
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")
 ITEMS = TrainingItems(ItemTable([f"item-{row}" for row in range(41)], {}))
@@ -39,7 +39,7 @@ def trained(preset="default", device="cpu", fixed_shapes=None, **changes):
     trainer = Trainer(sessions, ITEMS, settings, torch.device(device), fixed_shapes=fixed_shapes)
     for _ in range(settings.fit.epochs):
         assert sum(trainer.epoch()) == 2000
-    return finished(trainer.model(), sessions, count_tables(sessions, len(ITEMS), settings.model), settings)
+    return finished(trainer.model(), sessions, count_tables(sessions, ITEMS.table, settings.model), settings)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,9 @@ def test_negatives_are_distinct_and_come_at_their_stated_probabilities():
 
 
 def test_popularity_favours_what_is_recent_and_ignores_reloads():
-    popularity = Popularity.count(sessions_of([[0]] * 60 + [[1]] * 30 + [[2] * 500]), 4, ModelConfig())
+    popularity = Popularity.count(
+        sessions_of([[0]] * 60 + [[1]] * 30 + [[2] * 500]), bare_items(4), ModelConfig()
+    )["popularity"]
     assert np.argsort(-popularity).tolist() == [1, 0, 2, 3]
 
 

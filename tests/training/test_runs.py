@@ -27,10 +27,11 @@ def trained(threads, epochs=2):
 
 def test_runs_side_by_side_give_the_model_that_they_give_in_turn():
     in_turn, side_by_side = trained(threads=1), trained(threads=2)
-    first, second, validated = in_turn.model, side_by_side.model, side_by_side.validation.settings
+    first, second, validated = in_turn.model, side_by_side.model, side_by_side.validation.model
     assert np.array_equal(first.id_embeddings, second.id_embeddings)
     assert all(map(torch.equal, first.network.parameters(), second.network.parameters()))
-    assert (second.config, second.weights) == (validated.model, validated.weights)
+    assert all(map(torch.equal, first.head.parameters(), second.head.parameters()))
+    assert second.head is validated.head and second.head.evidence
 
 
 def test_an_interrupted_validation_stops_the_final_run(monkeypatch):

@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
 
 from pasbr.common.errors import PasbrError
 from pasbr.common.progress import SILENT
@@ -17,11 +18,10 @@ from pasbr.training.evaluation.ranking import rank_sessions
 from pasbr.training.fit.embeddings import pulled_together
 from pasbr.training.fit.epochs import run_epochs
 from pasbr.training.fit.finishing import count_tables, finished
-from pasbr.training.fit.head import likeliest_changes
 from pasbr.training.fit.runs import Fitting, validate
 from pasbr.training.fit.trainer import Trainer
 from pasbr.training.settings import PRESETS, for_density, for_sessions, settings_for
-from support.models import sessions_of
+from support.models import bare_items, sessions_of
 
 CPU = torch.device("cpu")
 ITEMS = TrainingItems(ItemTable([str(row) for row in range(41)], {}))
@@ -33,7 +33,7 @@ def validated(sessions, settings, items=ITEMS):
 
 
 def trends(sessions, item_count):
-    return Trend.count(sessions, item_count, ModelConfig())
+    return Trend.count(sessions, bare_items(item_count), ModelConfig())["trend"]
 
 
 def shifting_fashion():
@@ -107,50 +107,51 @@ def test_held_out_sessions_decide_the_price_emphasis():
 
     def emphasis(clicks, **changes):
         settings = settings_for("default", 3000, True, SMALL | changes)
-        return validated(sessions_of(clicks), settings, items).model.config.price_emphasis
+        model = validated(sessions_of(clicks), settings, items).model
+        return model.config.price_emphasis * model.head.price_factors[1].item()
 
-    assert emphasis(far) < PRESETS["default"].model.price_emphasis == 1 < emphasis(near)
+    assert emphasis(far) < 0.5 and emphasis(near) > 1
     assert emphasis(far, price_emphasis=1.5) == 1.5
 
 
-def test_the_heads_fit_finds_planted_weights_under_overconfident_scores():
-    random = np.random.default_rng(0)
-    terms = random.standard_normal((5000, 8, 3))
-    targets = (np.log(softmax(terms @ [0.7, 0.35, -0.7], 1)) + random.gumbel(size=(5000, 8))).argmax(1)
-    assert likeliest_changes(terms, np.eye(8, dtype=bool)[targets]) == pytest.approx([0.5, -1], abs=0.1)
-
-
-def test_the_heads_fit_changes_nothing_without_samples():
-    assert likeliest_changes(np.zeros((0, 8, 3)), np.zeros((0, 8), bool)).tolist() == [0, 0]
-
-
-def test_validation_weighs_the_trend_and_its_settings_give_its_model_again():
-    found = validated(shifting_fashion(), settings_for("default", 3000, False, SMALL))
-    assert found.settings.head.trend > PRESETS["default"].head.trend
+def test_validation_follows_a_fashion_and_its_settings_give_its_network_again():
+    settings = for_sessions(settings_for("default", 3000, False, SMALL), shifting_fashion())
+    found = validated(shifting_fashion(), settings)
     assert (found.ranking.ranks <= 10).mean() > 0.9
-    fitted, _ = run_epochs(Trainer(found.older, ITEMS, found.settings, CPU), "again", SILENT)
-    again = finished(fitted, found.older, count_tables(found.older, 41, fitted.config), found.settings)
-    ranking = rank_sessions(again.pipeline(), found.held_out, ITEMS.table)
-    assert np.array_equal(ranking.top, found.ranking.top)
+    fitted, _ = run_epochs(Trainer(found.older, ITEMS, settings, CPU), "again", SILENT)
+    again = finished(fitted, found.older, count_tables(found.older, ITEMS.table, fitted.config), settings)
+    first, second = (
+        rank_sessions(replace(model, head=found.model.head).pipeline(), found.held_out, ITEMS.table)
+        for model in (found.model, again)
+    )
+    assert np.array_equal(first.top, second.top)
     assert not again.id_embeddings[40].any()
 
 
 def test_validation_keeps_the_weights_that_the_user_set():
     settings = settings_for("default", 3000, False, SMALL | {"trend": 0, "novelty": 0, "repeat_shift": 1})
-    found = validated(shifting_fashion(), settings)
-    assert (found.settings.head.trend, found.settings.head.repeat_shift) == (0, 1)
-    assert [found.model.weights[name] for name in ("trend", "novelty", "repeat")] == [0, 0, 1]
+    model, names = validated(shifting_fashion(), settings).model, ("trend", "novelty", "repeat")
+    columns = [model.signals.index(name) for name in names]
+    assert (
+        [model.weights[name] for name in names]
+        == [0, 0, 1]
+        == pytest.approx(model.head.direct[columns].tolist())
+    )
+    assert model.head.hidden.any() and not model.head.hidden[:, columns].any()
 
 
-def test_validation_weighs_neighbours_by_what_they_add():
+def test_the_head_learns_pairs_that_the_network_cannot_and_validation_does_not_flatter_it():
     """Each of 40 items has its own follower, which a narrow network cannot learn in a few steps."""
     firsts = np.random.default_rng(0).integers(40, size=1500)
     paired = sessions_of(np.c_[firsts, (firsts + 7) % 40])
-    unrelated = sessions_of(np.c_[firsts, np.roll(firsts, 1)])
+    unrelated = sessions_of(np.c_[firsts, np.random.default_rng(1).integers(40, size=1500)])
     settings = settings_for("default", 1500, False, SMALL | {"learning_rate": 1e-5, "smoothed_start": 0})
     strong, weak = (validated(each, settings) for each in (paired, unrelated))
-    assert strong.settings.head.neighbour_weight > 1 + weak.settings.head.neighbour_weight
-    assert (strong.ranking.ranks <= 3).mean() > 0.8
+    assert (strong.ranking.ranks == 1).mean() > 0.95
+    fitted_on = rank_sessions(weak.model.pipeline(), weak.held_out, ITEMS.table)
+    assert (1 / weak.ranking.ranks).mean() < (1 / fitted_on.ranks).mean()
+    assert np.array_equal(weak.ranking.samples.sessions, fitted_on.samples.sessions)
+    assert np.array_equal(weak.ranking.samples.clicks[weak.ranking.samples.ends], weak.held_out.items[::2])
 
 
 def test_a_rare_item_is_pulled_further_towards_its_neighbour_and_keeps_its_length():

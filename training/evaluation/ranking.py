@@ -1,7 +1,7 @@
 """Next-click evaluation: each prefix of a session goes through the ranking pipeline, as a shopper's would."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,26 @@ class Ranking:
             samples, np.where(is_hit.any(axis=1), is_hit.argmax(axis=1) + 1, MISS).astype(np.int32), top
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Ranking"]) -> "Ranking":
+        """Of consecutive runs of sessions, each of which ends with a sample."""
+        samples, clicks, sessions = [], 0, 0
+        for own in (part.samples for part in parts):
+            samples.append(
+                replace(
+                    own, begins=own.begins + clicks, ends=own.ends + clicks, sessions=own.sessions + sessions
+                )
+            )
+            clicks, sessions = clicks + len(own.clicks), sessions + int(own.sessions.max(initial=-1)) + 1
+        columns = (
+            np.concatenate([getattr(each, field.name) for each in samples]) for field in fields(Samples)
+        )
+        ranks, top = (
+            np.concatenate([part.ranks for part in parts]),
+            np.concatenate([part.top for part in parts]),
+        )
+        return cls(Samples(*columns), ranks, top)
+
 
 def prefix_requests(
     pipeline: Pipeline, sessions: Sessions, items: ItemTable, options: Options = AS_PUBLISHED
@@ -126,8 +146,7 @@ def evaluate(pipeline: Pipeline, log: Log) -> dict[str, Any]:
         raise PasbrError("No session in the log has two clicks, so there is no next click to predict.")
     ranking = rank_sessions(pipeline, log.sessions, log.items)
     is_repeat = ranking.samples.is_repeat
-    was_seen = np.asarray(pipeline.index.id_embeddings(pipeline.catalogue.rows(log.items.ids)).any(axis=1))
-    was_seen = was_seen[ranking.samples.targets]
+    was_seen = pipeline.index.is_trained[pipeline.catalogue.rows(log.items.ids)][ranking.samples.targets]
     kinds = {
         "new_to_the_session": ~is_repeat,
         "repeated": is_repeat,

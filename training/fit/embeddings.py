@@ -1,8 +1,13 @@
 """ID embeddings before and after the gradient steps: graph smoothing, shrinkage and the neighbour pull."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from ...data.items import category_path
 
 ROUNDS = 4
 # An item in this many sessions is pulled half as hard as one in none.
@@ -39,6 +44,16 @@ def smoothed_vectors(
         vectors = _normalised(adjacency @ vectors)
         total += vectors
     return _normalised(total)
+
+
+def path_vectors(
+    categories: Sequence[str | None], width: int, random: np.random.Generator
+) -> NDArray[np.float32]:
+    """Length 1: the sum of a random vector for each level of the path, so that siblings are alike."""
+    levels = defaultdict(lambda: random.standard_normal(width, np.float32))
+    paths = (category_path(name) or ("",) for name in categories)
+    sums = [sum(levels[path[: depth + 1]] for depth in range(len(path))) for path in paths]
+    return _normalised(np.array(sums))
 
 
 def shrinkage_factors(counts: NDArray[np.int64], prior_count: float) -> NDArray[np.float32]:

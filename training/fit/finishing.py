@@ -1,4 +1,4 @@
-"""From a fitted network to a model that can rank: centring, the signals' tables and the head's weights."""
+"""From a fitted network to a model that can rank: centring, the signals' tables and the linear head."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from ...data.items import ItemTable
 from ...data.log import Sessions
 from ...model.config import ModelConfig
 from ...model.network.embedding import FeatureEmbedding
 from ...model.network.trained import TrainedModel
-from ...model.ranking.strategies import all_signals
+from ...model.ranking.strategies import all_components
 from ..settings import Settings
 
 # Below this many samples an item, training meets enough rare items to learn the categories' vectors itself.
@@ -21,9 +22,9 @@ MAX_UNCLICKED_SHARE = 0.1
 SHARE = 0.2
 
 
-def count_tables(sessions: Sessions, item_count: int, config: ModelConfig) -> dict[str, np.ndarray]:
-    tables = {signal.name: signal.count(sessions, item_count, config) for signal in all_signals()}
-    return {name: table for name, table in tables.items() if table is not None}
+def count_tables(sessions: Sessions, items: ItemTable, config: ModelConfig) -> dict[str, np.ndarray]:
+    counted = (each.count(sessions, items, config) for each in all_components(config.learned_head))
+    return {name: table for tables in counted for name, table in tables.items()}
 
 
 def needs_centring(model: TrainedModel, sessions: Sessions) -> bool:
@@ -64,8 +65,5 @@ def finished(
 ) -> TrainedModel:
     """All that is done to a model after it has left the trainer. `sessions` are those that it was fitted to."""
     model = _centred(fitted, SHARE) if needs_centring(fitted, sessions) else fitted
-    network = deepcopy(model.network)
-    network.config = settings.model
-    if network.head.price_fit is not None:
-        network.head.price_fit.emphasis = settings.model.price_emphasis
-    return replace(model, network=network, tables=tables, weights=settings.weights)
+    # A copy, since the trainer may go on with its network.
+    return replace(model, network=deepcopy(model.network), tables=tables, weights=settings.weights)

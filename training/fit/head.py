@@ -1,84 +1,161 @@
-"""Fit the head's weights, and `price_emphasis`, on held-out sessions by maximum likelihood."""
+"""Fit the learned head by maximum a posteriori on the shortlists of held-out sessions."""
+
+from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+import torch
+from torch import Tensor
+from torch.nn import functional
 
-from ...common.arrays import along_rows, best_columns
+from ...common.arrays import offsets_of, ranks_in_groups
+from ...data.items import ItemTable
 from ...data.log import Sessions
-from ...model.network.trained import TrainedModel
-from ...model.ranking.signals.network import PriceFit
-from ...model.ranking.strategies import FITTED_SIGNALS, NETWORK
+from ...model.network.graphs import MASKED
+from ...model.network.head import HeadNetwork
+from ...model.ranking.pipeline import Pipeline
+from ...model.ranking.signals.network import NetworkScore
+from ...model.ranking.signals.price import PriceFit
+from ...model.ranking.strategies import LEARNED_SIGNALS, LINEAR_SIGNALS, NETWORK
 from ..evaluation.ranking import prefix_requests
 from ..settings import SIGNAL_KEYS, Settings
 
-KEYS = (*SIGNAL_KEYS.values(), "price_emphasis")
-# Small changes to the scores only reorder items that were near the top already.
-CONTENDERS = 64
-# Pulls each weight to its starting value, about as hard as a few hundred samples would.
-PRIOR_PRECISION = 25.0
+EPOCHS, MIN_STEPS, BATCH_SIZE, LEARNING_RATE = 6, 100, 128, 0.03
+# The precision of the Gaussian prior around the starting head: on its direct weights, and on the others.
+DIRECT_PRECISION, HIDDEN_PRECISION = 3.0, 30.0
+# What each sample that the starting head has learned adds to both, and the most samples that count so.
+SAMPLE_PRECISION, MAX_EVIDENCE = 0.02, 30_000
+# One step between two items counts for this share of the samples at most, or for so many.
+MAX_ALIKE_SHARE, MIN_ALIKE = 0.02, 5
+MIN_DEVIATION = 0.25  # so that a signal which is rarely on does not become huge when it is standardised
+# Before any fit, the network's score counts this much at least, and half of the rest at so many samples an item.
+LEAST_TRUST, HALF_TRUST_DENSITY = 0.1, 1.0
 
 
-def _contenders(model: TrainedModel, held_out: Sessions) -> tuple[np.ndarray, np.ndarray]:
-    """For the samples whose target is near the top: the best items' scores and terms for KEYS, and which it is."""
-    pipeline = model.pipeline()
-    terms, is_target = (
-        [np.zeros((0, CONTENDERS, 1 + len(KEYS)), np.float32)],
-        [np.zeros((0, CONTENDERS), bool)],
-    )
-    for requests, targets in prefix_requests(pipeline, held_out, model.items.table):
+def starting_head(settings: Settings, samples_per_item: float) -> HeadNetwork:
+    """The linear head's weights and the signals' priors. The fewer the clicks, the more content counts."""
+    clicks = samples_per_item / (samples_per_item + HALF_TRUST_DENSITY)
+    weights = {NetworkScore.name: LEAST_TRUST + (1 - LEAST_TRUST) * clicks}
+    weights |= {signal.name: settings.weights[signal.name] for signal in LINEAR_SIGNALS}
+    for group in LEARNED_SIGNALS:
+        weights |= {name: (1 - clicks / 2) * group.priors.get(name, 0) for name in group.names}
+    head = HeadNetwork(list(weights))
+    head.direct.data = torch.tensor(list(weights.values()))
+    if "price_emphasis" not in settings.chosen:
+        head.price_factors.data *= weights[NetworkScore.name]
+    return head
+
+
+class Shortlists(NamedTuple):
+    """Those that hold their target."""
+
+    inputs: Tensor  # [samples, candidates, signals]
+    price_fits: Tensor  # [samples, candidates, 2] by whether the session has visited the category
+    counts: Tensor  # [samples, candidates] false for padding
+    targets: Tensor
+
+    def part(self, samples: slice) -> "Shortlists":
+        return Shortlists(*(column[samples] for column in self))
+
+
+def _is_usual(sessions: Sessions) -> np.ndarray:
+    """For each sample, false once its step has come too often, as in a burst of alike sessions."""
+    targets = np.setdiff1d(np.arange(len(sessions.items)), sessions.offsets)
+    steps = sessions.items[targets - 1].astype(np.int64) << 32 | sessions.items[targets]
+    return ranks_in_groups(steps, targets) < max(MIN_ALIKE, MAX_ALIKE_SHARE * len(steps))
+
+
+def _shortlists(
+    pipeline: Pipeline, sessions: Sessions, items: ItemTable, is_fair: np.ndarray
+) -> Iterator[list[np.ndarray]]:
+    is_usual, first = _is_usual(sessions), 0
+    for requests, targets in prefix_requests(pipeline, sessions, items):
+        targets, first = np.where(is_usual[first : first + len(targets)], targets, -1), first + len(targets)
         batch = pipeline.batch(requests)
         if not (placed := [number for number, query in enumerate(batch.queries) if NETWORK.applies(query)]):
             continue
         batch = pipeline.batch([requests[number] for number in placed]) if len(placed) < len(batch) else batch
         scored = pipeline.score(NETWORK, batch)
-        visited = along_rows(batch.encoding.visited, pipeline.index.categories(scored.rows))
-        columns = [scored.scores.total, *(scored.signals[signal.name] for signal in FITTED_SIGNALS)]
-        columns.append(scored.signals[PriceFit.name] * visited / (model.config.price_emphasis or 1))
-        spare = (0, 0), (0, max(0, CONTENDERS - scored.rows.shape[1]))
-        best = best_columns(np.pad(scored.scores.total, spare, constant_values=-np.inf), CONTENDERS)
-        rows = along_rows(np.pad(scored.rows, spare, constant_values=-1), best)
-        found = np.stack(
-            [np.where(rows >= 0, along_rows(np.pad(each, spare), best), 0) for each in columns], 2
-        )
-        found[rows < 0, 0] = -1e3  # a small catalogue has fewer contenders
-        is_hit = (rows == targets[placed, None]) & (rows >= 0)
-        terms.append(found[is_hit.any(axis=1)])
-        is_target.append(is_hit[is_hit.any(axis=1)])
-    return np.concatenate(terms), np.concatenate(is_target)
+        assert scored.inputs is not None
+        price_fit, visited = pipeline.component(PriceFit).by_visit(batch, scored.rows)
+        counts = (scored.rows >= 0) & is_fair[scored.rows]
+        is_target = (scored.rows == targets[placed, None]) & counts
+        price_fits = np.stack([price_fit * ~visited, price_fit * visited], axis=2)
+        parts = scored.inputs.transpose(1, 2, 0).astype(np.float16), price_fits, counts, is_target
+        yield [part[is_target.any(axis=1)] for part in parts]
 
 
-def likeliest_changes(terms: np.ndarray, is_target: np.ndarray) -> np.ndarray:
-    """How much of each later term to add to the first, the score, so that a softmax best finds the targets."""
-    start = np.eye(terms.shape[2])[0]
+def shortlists(
+    pipeline: Pipeline, parts: Sequence[Sessions], items: ItemTable, is_fair: np.ndarray
+) -> tuple[Shortlists, list[int]]:
+    """Of each part in turn, and how many each has. The pipeline's head must have price factors of 1.
 
-    def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probabilities, pull = log_softmax(terms @ weights, axis=1), PRIOR_PRECISION * (weights - start)
-        gradient = np.tensordot(np.exp(log_probabilities) - is_target, terms, 2)
-        return pull @ (weights - start) / 2 - log_probabilities[is_target].sum(), gradient + pull
-
-    # The score's own weight is free too, or an overconfident model would bend the others to make up for it.
-    weights = minimize(cost, start, jac=True, bounds=[(0.5, 2), *[(-2, 2)] * (len(start) - 1)]).x
-    return weights[1:] / weights[0]
-
-
-def fit_head(model: TrainedModel, settings: Settings, held_out: Sessions) -> Settings:
-    """The settings with the weights that suit sessions which `model` has not seen."""
-    if settings.model.architecture != "default":
-        return settings
-    terms, is_target = _contenders(model, held_out)
-    # The others must suit a weight that the user has set, and not the value that it would have had.
-    terms[:, :, 1:] *= [key not in settings.chosen for key in KEYS]
-    changes = dict(zip(KEYS, likeliest_changes(terms, is_target).tolist(), strict=True))
-    fitted = {key: settings.values[key] + change for key, change in changes.items()}
-    for signal, key in SIGNAL_KEYS.items():
-        fitted[key] = signal.weight.kept * np.clip(fitted[key], signal.weight.low, signal.weight.high)
-    fitted["price_emphasis"] = np.clip(fitted["price_emphasis"], 0, 10)
-    return settings.adapted({key: round(float(value), 2) for key, value in fitted.items()})
+    `is_fair` says by row which items to learn from.
+    """
+    found = [list(_shortlists(pipeline, sessions, items, is_fair)) for sessions in parts]
+    sizes, batches = [sum(len(batch[0]) for batch in own) for own in found], [*chain.from_iterable(found)]
+    if not any(sizes):
+        return Shortlists(*torch.zeros(4, 0)), sizes
+    width = max(batch[0].shape[1] for batch in batches)
+    columns = [np.zeros((sum(sizes), width, *column.shape[2:]), column.dtype) for column in batches[0]]
+    for first, batch in zip(
+        offsets_of(np.array([len(batch[0]) for batch in batches])), batches, strict=False
+    ):
+        for column in columns:
+            part = batch.pop(0)  # which frees it
+            column[first : first + len(part), : part.shape[1]] = part
+    inputs, price_fits, counts, is_target = map(torch.from_numpy, columns)
+    return Shortlists(inputs, price_fits, counts, is_target.byte().argmax(1)), sizes
 
 
-def before_refitting(settings: Settings) -> Settings:
-    """Fitted weights as the start of another fit, which keeps only a share of some again."""
-    values = settings.values
-    start = {key: min(10, values[key] / signal.weight.kept) for signal, key in SIGNAL_KEYS.items()}
-    return settings.adapted(start | {"price_emphasis": values["price_emphasis"] or 1})
+def _rescaled(head: HeadNetwork, shifts: Tensor, scales: Tensor) -> HeadNetwork:
+    """The head that reads `(signal - shift) / scale`, and scores alike but for a constant."""
+    head = deepcopy(head)
+    head.biases.data += head.hidden.data @ shifts
+    head.hidden.data *= scales
+    head.direct.data *= scales
+    return head
+
+
+def fit_head(start: HeadNetwork, lists: Shortlists, chosen: Collection[str]) -> HeadNetwork:
+    """Softmax cross-entropy over each shortlist. A signal whose setting the user has chosen keeps its weight."""
+    if not len(lists.targets):
+        return start
+    random, count = torch.Generator().manual_seed(0), len(lists.targets)
+    some = slice(None, None, 1 + count // 500)
+    values = lists.inputs[some][lists.counts[some]].float()
+    means, deviations = values.mean(0), values.std(0, correction=0)
+    kept = {signal.name for signal, key in SIGNAL_KEYS.items() if key in chosen}
+    is_free = torch.tensor([name not in kept for name in start.signals]) & (deviations > 1e-3)
+    deviations = deviations.clamp(min=MIN_DEVIATION)
+
+    head = _rescaled(start, means, deviations)
+    if not head.output.any():
+        head.hidden.data = torch.randn(head.hidden.shape, generator=random) * is_free / len(means) ** 0.5
+    weights = head.direct, head.price_factors, head.hidden, head.biases, head.output
+    masks, origins = (
+        (is_free, "price_emphasis" not in chosen, is_free, 1, 1),
+        [each.detach().clone() for each in weights],
+    )
+    learned = SAMPLE_PRECISION * float(head.evidence)
+    pulls = [(prior + learned) / count for prior in [DIRECT_PRECISION] * 2 + [HIDDEN_PRECISION] * 3]
+
+    optimizer = torch.optim.Adam(weights, betas=(0.9, 0.99), fused=True)
+    steps, size = max(MIN_STEPS, EPOCHS * count // BATCH_SIZE), min(count, BATCH_SIZE)
+    order = torch.cat([torch.randperm(count, generator=random) for _ in range(steps * size // count + 1)])
+    for step, batch in zip(range(steps), order.split(size), strict=False):
+        inputs, price_fits, counts, targets = (part.index_select(0, batch) for part in lists)
+        standardised = inputs.float().sub_(means).div_(deviations).flatten(0, 1)
+        scores = head(standardised.T).view_as(counts) + price_fits @ head.price_factors
+        optimizer.zero_grad()
+        functional.cross_entropy(scores.masked_fill(~counts, MASKED), targets).backward()
+        for weight, origin, pull, mask in zip(weights, origins, pulls, masks, strict=True):
+            assert weight.grad is not None
+            weight.grad.add_(weight.data - origin, alpha=pull).mul_(mask)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 10, 1 - step / steps)
+        optimizer.step()
+        head.price_factors.data.clamp_(min=0)
+    head.evidence.add_(count).clamp_(max=MAX_EVIDENCE)
+    return _rescaled(head, -means / deviations, 1 / deviations)

@@ -9,6 +9,7 @@ from torch.nn import functional
 from ...model.features import CandidateFeatures, ItemFeatures
 from ...model.network.graphs import MASKED
 from ...model.network.network import Network
+from ...model.network.tolerance import Tolerances
 
 
 class LocalBatch(NamedTuple):
@@ -20,6 +21,9 @@ class LocalBatch(NamedTuple):
     ends: Tensor
     targets: Tensor
     negatives: Tensor
+    categories: (
+        Tensor  # of `items`, numbered within the batch, so that its memory does not grow with the shop's
+    )
 
 
 def next_click_loss(
@@ -30,7 +34,7 @@ def next_click_loss(
 
     def candidates(numbers: Tensor) -> CandidateFeatures[Tensor]:
         chosen = vectors.index_select(0, numbers.flatten()).unflatten(0, numbers.shape)
-        return CandidateFeatures(chosen, items.category[numbers], items.percentile[numbers])
+        return CandidateFeatures(chosen, batch.categories[numbers], items.percentile[numbers])
 
     # Scored exactly: the target in column 0, then each other item of the prefix at its last position.
     positions = torch.arange(batch.keys.shape[1], device=batch.keys.device)
@@ -39,10 +43,14 @@ def next_click_loss(
     is_rival = is_latest[batch.rows] & (positions <= batch.ends.unsqueeze(1)) & (keys != targets)
     exact = torch.cat([targets, torch.where(is_rival, keys, targets)], 1)
     repeats = torch.where(keys == targets, 0, positions + 1)
-    exact_scores = network.head(encoding, candidates(exact), repeats).total
+    tolerances = None
+    if network.head.price_fit:
+        count = min(network.category_count, len(batch.items))
+        tolerances = Tolerances.of(keys, batch.ends, batch.categories, items.percentile, count)
+    exact_scores = network.head(encoding, candidates(exact), repeats, tolerances)
     exact_scores = exact_scores + MASKED * functional.pad(~is_rival, (1, 0))
 
-    sampled_scores = network.head(encoding, candidates(batch.negatives.unsqueeze(0))).total
+    sampled_scores = network.head(encoding, candidates(batch.negatives.unsqueeze(0)), None, tolerances)
     scores = torch.cat([exact_scores, sampled_scores - log_q[batch.negatives]], 1)
     # A negative that was scored exactly must not count twice.
     columns = torch.zeros_like(batch.items)

@@ -4,30 +4,37 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from ...common.progress import SILENT, Reporter
 from ...data.log import Sessions
+from ...model.network.head import HeadNetwork
 from ...model.network.network import Network
 from ...model.network.trained import TrainedModel, TrainingItems
+from ...model.ranking.request import Options
 from ..evaluation.metrics import metrics
-from ..evaluation.ranking import Ranking, rank_sessions
+from ..evaluation.ranking import AS_PUBLISHED, Ranking, rank_sessions
 from ..settings import Settings
 from .distributed import is_shared
 from .epochs import Checkpoints, Curve, run_epochs
 from .finishing import count_tables, finished, needs_centring
-from .head import fit_head
+from .head import fit_head, shortlists, starting_head
 from .trainer import NetworkFactory, Trainer
+from .untrained import stays_untrained, untrained
 
 HELD_OUT_SHARE = 0.1
 MAX_HELD_OUT_SAMPLES = 30_000
 CURVE_SAMPLES = 4_000
 # Each run holds arrays as long as the log and as the catalogue, so beyond these they run one after the other.
 MAX_EVENTS, MAX_ITEMS = 10_000_000, 500_000
+
+# Cross-fitting: each part of the held-out sessions, with the model whose head has not seen that part.
+Folds = list[tuple[Sessions, TrainedModel]]
 
 
 def split_newest(sessions: Sessions) -> tuple[Sessions, Sessions]:
@@ -56,23 +63,35 @@ class Fitting:
         sessions = self.sessions if end is None else self.sessions.between(0, end)
         return Trainer(sessions, self.items, self.settings, self.device, self.make_network)
 
+    def stays_untrained(self) -> bool:
+        return stays_untrained(self.sessions.sample_count, self.items.table, self.settings.model)
+
+    def starting_head(self) -> HeadNetwork | None:
+        density = self.sessions.sample_count / len(self.items)
+        return starting_head(self.settings, density) if self.settings.model.learned_head else None
+
 
 @dataclass(frozen=True)
 class Validation:
-    settings: Settings  # with the fitted head
     older: Sessions
     held_out: Sessions
-    model: TrainedModel  # trained on `older` alone
+    model: TrainedModel  # its network is trained on `older` alone, and its head on `held_out`
     curve: Curve
-    ranking: Ranking  # of `held_out`
+    folds: Folds
+    ranking: Ranking  # of `held_out`, by the folds
 
 
 @dataclass(frozen=True)
 class Fitted:
     model: TrainedModel
-    settings: Settings
     validation: Validation | None
     is_centred: bool
+
+
+def rank_folds(folds: Folds, options: Options) -> Ranking:
+    return Ranking.joined(
+        [rank_sessions(model.pipeline(), part, model.items.table, options) for part, model in folds]
+    )
 
 
 def validate(
@@ -82,18 +101,39 @@ def validate(
         return None
     sessions, items, settings = fitting.sessions, fitting.items, fitting.settings
     older, held_out = sessions.between(0, cut), sessions.between(cut, len(sessions))
-    finish = partial(finished, sessions=older, tables=count_tables(older, len(items), settings.model))
+    finish = partial(
+        finished, sessions=older, tables=count_tables(older, items.table, settings.model), settings=settings
+    )
 
     def measure(fitted: TrainedModel) -> dict[str, Any]:
-        pipeline = finish(fitted, settings=settings).pipeline()
-        return metrics(rank_sessions(pipeline, held_out.newest(CURVE_SAMPLES), items.table).ranks)
+        return metrics(
+            rank_sessions(finish(fitted).pipeline(), held_out.newest(CURVE_SAMPLES), items.table).ranks
+        )
 
     fitted, curve = run_epochs(fitting.trainer(cut), "Validation run", reporter, measure, checkpoints)
-    settings = fit_head(finish(fitted, settings=settings), settings, held_out)
-    model = finish(fitted, settings=settings)
-    return Validation(
-        settings, older, held_out, model, curve, rank_sessions(model.pipeline(), held_out, items.table)
+    model = finish(fitted)
+    folds = [(held_out, model)]
+    if head := fitting.starting_head():
+        with reporter.task("Fitting the head"):
+            model, folds = _cross_fitted(replace(model, head=head), fitting, held_out)
+    return Validation(older, held_out, model, curve, folds, rank_folds(folds, AS_PUBLISHED))
+
+
+def _cross_fitted(model: TrainedModel, fitting: Fitting, held_out: Sessions) -> tuple[TrainedModel, Folds]:
+    """The model with a head that is fitted to all the sessions, and each half with one fitted to the other."""
+    assert model.head is not None
+    # Where only a click brings an item into the catalogue, each unseen one is sure of a held-out click.
+    is_clicked = np.bincount(fitting.sessions.items, minlength=len(model.items)) > 0
+    is_fair = model.is_trained | (model.items.table.offered & ~is_clicked).any()
+    middle, start = len(held_out) // 2, model.head
+    halves = held_out.between(0, middle), held_out.between(middle, len(held_out))
+    pipeline = replace(model, head=HeadNetwork(start.signals)).pipeline()
+    lists, (cut, _) = shortlists(pipeline, halves, model.items.table, is_fair)
+    whole, *others = (
+        replace(model, head=fit_head(start, lists.part(samples), fitting.settings.chosen))
+        for samples in (slice(None), slice(cut, None), slice(cut))
     )
+    return whole, [(half, other) for half, other in zip(halves, others, strict=True) if len(half)]
 
 
 def _gains_side_by_side(fitting: Fitting) -> bool:
@@ -126,9 +166,12 @@ def validate_and_fit(
 
     def final_run(trainer: Trainer) -> tuple[TrainedModel, dict[str, Any]]:
         fitted, _ = run_epochs(trainer, "Final run", reporter, None, checkpoints, stop)
-        return fitted, count_tables(sessions, len(fitting.items), fitting.settings.model)
+        return fitted, count_tables(sessions, fitting.items.table, fitting.settings.model)
 
-    if _gains_side_by_side(fitting):
+    if fitting.stays_untrained():
+        fitted, validation = untrained(fitting.items, fitting.settings.model), None
+        tables = count_tables(sessions, fitting.items.table, fitting.settings.model)
+    elif _gains_side_by_side(fitting):
         with _half_the_cores(), ThreadPoolExecutor(1, "final-run") as thread:
             try:
                 # The trainer is built here, since networks draw their first weights from one generator.
@@ -140,7 +183,6 @@ def validate_and_fit(
     else:
         validation = validate(fitting, reporter, checkpoints)
         fitted, tables = final_run(fitting.trainer())
-    settings = validation.settings if validation else fitting.settings
-    return Fitted(
-        finished(fitted, sessions, tables, settings), settings, validation, needs_centring(fitted, sessions)
-    )
+    head = validation.model.head if validation else fitting.starting_head()
+    model = replace(finished(fitted, sessions, tables, fitting.settings), head=head)
+    return Fitted(model, validation, needs_centring(fitted, sessions))

@@ -82,7 +82,7 @@ class Trainer:
         # Each table ends in a spare row, which padding points at.
         features = items.features(self._starting_vectors())
         spare = ItemFeatures(*(np.concatenate([column, np.zeros_like(column[:1])]) for column in features))
-        self._features = as_tensors(spare, device)
+        self._features, self._categories = as_tensors(spare, device), spare.category
         self._log_q = torch.as_tensor(np.append(self._sampler.log_q, np.float32(0)), device=device)
         self._table = RowOptimizer(self._features.id_embedding, fit.item_weight_decay)
         self._rate = torch.zeros((), device=device)
@@ -193,7 +193,9 @@ class Trainer:
         keys[is_click] = clicks
         if self._fixed_shapes:
             items = np.pad(items, (0, -len(items) % ITEM_MULTIPLE), constant_values=len(self._items))
-        return LocalBatch(*map(torch.from_numpy, (items, keys, batch.rows, batch.ends, targets, negatives)))
+        categories = np.unique(self._categories[items], return_inverse=True)[1]
+        arrays = items, keys, batch.rows, batch.ends, targets, negatives, categories
+        return LocalBatch(*map(torch.from_numpy, arrays))
 
     def _step(self, *tensors: Tensor) -> None:
         batch = LocalBatch(*tensors)

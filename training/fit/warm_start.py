@@ -10,6 +10,7 @@ from ...data.counting import co_visits, first_steps, session_counts, steps
 from ...data.log import Sessions
 from ...model.config import ModelConfig
 from ...model.network.embedding import TABLE_DEVIATION
+from ...model.network.head import HeadNetwork
 from ...model.network.network import Network
 from ...model.network.trained import TrainedModel, TrainingItems
 from ..settings import Settings
@@ -37,7 +38,7 @@ def grown(model: TrainedModel, items: TrainingItems, config: ModelConfig) -> Tra
     """
     names = model.vocabulary.category_names
     network = Network(config, len(items.vocabulary.category_names))
-    numbers = torch.from_numpy(items.vocabulary.category_numbers(names))
+    numbers = torch.tensor([items.vocabulary.numbers.get(name, 0) for name in names])
     stays = numbers > 0
     stays[0] = True
     # The weights that have a row for each category are those whose shape depends on their number.
@@ -56,7 +57,7 @@ def grown(model: TrainedModel, items: TrainingItems, config: ModelConfig) -> Tra
         if "embed.levels.weight" in weights:
             weights["embed.levels.weight"].zero_()
     embeddings = rows_or_zeros(model.id_embeddings, model.items.catalogue.rows(items.table.ids))
-    return TrainedModel(network.eval(), items, embeddings)
+    return TrainedModel(network.eval(), items, embeddings, head=model.head)
 
 
 def _without_repeated_steps(sessions: Sessions) -> Sessions:
@@ -146,15 +147,28 @@ class WarmFitting(Fitting):
     start: TrainedModel  # over `items`
     first_new: int  # the sessions from here on have clicks that it has not seen
     first_unseen: int  # and from here on, no others
+    starts_afresh: bool = False  # with nothing of `start`
 
     def first_held_out(self) -> int | None:
+        if self.starts_afresh:
+            return super().first_held_out()
         unseen = self.sessions.between(self.first_unseen, len(self.sessions))
         if len(unseen) < 3 * MIN_HELD_OUT:
             return None
         return self.first_unseen + min(len(split_newest(unseen)[0]), len(unseen) - MIN_HELD_OUT)
 
     def trainer(self, end: int | None = None) -> Trainer:
+        if self.starts_afresh:
+            return super().trainer(end)
         sessions, old_share = (
             (self.sessions, 1) if end is None else (self.sessions.between(0, end), VALIDATION_OLD_SHARE)
         )
         return WarmTrainer(sessions, self.first_new, self.start, self.settings, self.device, old_share)
+
+    def stays_untrained(self) -> bool:
+        return self.starts_afresh and super().stays_untrained()
+
+    def starting_head(self) -> HeadNetwork | None:
+        """The live model's, unless the signals have changed since."""
+        fresh, live = super().starting_head(), self.start.head
+        return live if fresh and live and live.signals == fresh.signals and not self.starts_afresh else fresh

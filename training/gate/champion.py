@@ -34,6 +34,7 @@ class Champion:
     older: Sessions
     newer: Sessions
     records_ignore_groups: bool
+    hands_on_head: bool = False  # the candidate's learned head started from its own
 
     def as_recorded(self, model: TrainedModel) -> TrainedModel:
         """Any model under the rule that the records were measured by, so that it can be held to them."""
@@ -41,7 +42,7 @@ class Champion:
         if not (self.records_ignore_groups and any(table.column("group"))):
             return model
         ungrouped = replace(table, fields=table.fields | {"group": [None] * len(table)})
-        return replace(model, items=TrainingItems(ungrouped))
+        return replace(model, items=TrainingItems(ungrouped, follows_paths=model.config.learned_head))
 
     def serving(self, items: ItemTable, neighbour_weight: float | None = None) -> Pipeline:
         """With these items in place of its own, so that both models choose among the same."""

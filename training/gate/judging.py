@@ -4,6 +4,7 @@ Two models are compared on the lists that shoppers get by default. Recorded figu
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,14 @@ import numpy as np
 from ...data.counting import session_counts
 from ...data.items import ItemTable
 from ...data.log import Sessions
-from ...model.bundle import Manifest, Record, Verdict
+from ...model.bundle import Lineage, Manifest, Verdict
 from ...model.network.trained import TrainedModel
 from ...model.ranking.pipeline import Pipeline
 from ...model.ranking.request import Options
 from ...model.ranking.signals.neighbours import Neighbours
 from ..evaluation.metrics import metrics
 from ..evaluation.ranking import AS_PUBLISHED, AS_SERVED, Ranking, rank_by_popularity, rank_sessions
-from ..fit.runs import Validation
+from ..fit.runs import Validation, rank_folds
 from . import rules
 from .champion import Champion
 from .rules import Scored
@@ -42,14 +43,16 @@ def _as_recorded(validation: Validation, champion: Champion) -> tuple[Scored, Sc
     model, ranking = champion.as_recorded(validation.model), validation.ranking
     pipeline = model.pipeline()
     if model is not validation.model:
-        ranking = rank_sessions(pipeline, validation.held_out, model.items.table)
+        ranking = rank_folds(
+            [(part, champion.as_recorded(own)) for part, own in validation.folds], AS_PUBLISHED
+        )
     return _scored(ranking), _scored(rank_by_popularity(pipeline, ranking.samples))
 
 
 def _compare(final: TrainedModel, validation: Validation, champion: Champion) -> Verdict:
     held_out, items, pipeline = validation.held_out, final.items.table, validation.model.pipeline()
     chosen = champion.is_unseen[validation.ranking.samples.sessions]
-    validated = _ranked(pipeline, held_out, items)
+    validated = _scored(rank_folds(validation.folds, AS_SERVED))
     scored = {
         "candidate": validated.only(chosen),
         "live": _ranked(champion.serving(items), held_out, items).only(chosen),
@@ -126,12 +129,17 @@ def _with_older_traffic(verdict: Verdict, final: TrainedModel, champion: Champio
     is_last = np.zeros(len(spread.items), bool)
     is_last[spread.offsets[1:] - 1] = True
     chosen = is_steady[spread.items[~is_last]]  # by each prefix's last click
+    # Both models' tables hold these very sessions, so the one that leans more on its tables would win.
+    if not champion.hands_on_head:
+        final, champion = (
+            replace(final, head=None),
+            replace(champion, model=replace(champion.model, head=None)),
+        )
     candidate = _ranked(final.pipeline(), spread, items).only(chosen)
     if candidate.session_count < rules.MIN_COMPARED_SESSIONS:
         return _extended(
             verdict, "Too few older sessions are on items that the new ones left alone to compare."
         )
-    # Both neighbour tables hold these very sessions, so the greater weight on its table would win.
     weight = final.weights.get(Neighbours.name)
     pipeline = champion.serving(items, weight)
     live = _ranked(pipeline, spread, items).only(chosen)
@@ -166,19 +174,27 @@ def with_learning_checked(
     verdict: Verdict,
     samples: int,
     assessment: Mapping[str, Any],
-    records: Mapping[str, Record],
+    lineage: Lineage,
     live: Manifest | None,
 ) -> Verdict:
     """A model that has learned nothing is told so, and fails unless there is no better one to keep."""
-    reason = rules.nothing_learned(samples, assessment, records)
+    reason = rules.nothing_learned(samples, assessment, lineage.records if lineage.parent else {})
     if reason is None:
         return verdict
-    has_better = live is not None and not rules.nothing_learned(
-        live.data["events"] - live.data["sessions"],
-        live.metrics,
-        live.lineage.records if live.lineage else {},
+    records, is_fed = (live.lineage.records, live.lineage.from_feed) if live and live.lineage else ({}, False)
+    has_learned = live and not rules.nothing_learned(
+        live.data["events"] - live.data["sessions"], live.metrics, records
     )
-    return _extended(verdict, reason, fails=has_better or not verdict.passed)
+    if not lineage.from_feed:
+        return _extended(verdict, reason, fails=bool(has_learned or is_fed) or not verdict.passed)
+    if live and has_learned and not live.demo:
+        advice = "`pasbr items import` gives the live model a new feed."
+        return _extended(
+            verdict, reason if samples else f"It has no clicks, and the live model has. {advice}", fails=True
+        )
+    return _extended(
+        verdict, "It goes by the items' text, brand, category and price until clicks teach it more."
+    )
 
 
 def judge(final: TrainedModel, validation: Validation | None, champion: Champion) -> Verdict:

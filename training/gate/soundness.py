@@ -5,9 +5,9 @@ import torch
 
 from ...common.arrays import key_matrix
 from ...data.log import Sessions
-from ...model.bundle import EMBED_FILE, ENCODER_FILE, SCORER_FILE, Bundle
+from ...model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
 from ...model.engines.onnx_session import Graph
-from ...model.features import CandidateFeatures, Encoding, ItemFeatures
+from ...model.features import ItemFeatures
 from ...model.network.engine import as_tensors
 from ...model.network.trained import TrainedModel
 
@@ -26,12 +26,14 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     """Of the files as they were written. Each ONNX graph is tried on the newest of `sessions`."""
     model = TrainedModel.load(bundle)
     network = model.network
-    weights = (each.numpy() for each in network.state_dict().values())
+    weights = (each.numpy() for part in (network, model.head) if part for each in part.state_dict().values())
     columns = (each[name] for each in model.tables.values() for name in each.dtype.names or [...])
     arrays = model.id_embeddings, np.array([*model.weights.values()]), *columns, *weights
     if not all(np.isfinite(array).all() for array in arrays):
         return ["Some of its weights are not finite."]
 
+    if not len(sessions):
+        sessions = Sessions(np.arange(4, dtype=np.int32) % len(model.items), np.array([0, 1, 4]))
     offsets = sessions.offsets[-SESSIONS - 1 :]
     begins = np.maximum(offsets[:-1], offsets[1:] - network.config.max_clicks)
     rows = key_matrix(sessions.items, begins, offsets[1:] - 1)
@@ -39,15 +41,13 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     keys = torch.from_numpy(np.where(rows >= 0, used.searchsorted(rows), -1))
     items = as_tensors(ItemFeatures(*(column[used] for column in model.features())))
 
-    vectors, encoding = network.embed(items), Encoding(*network(keys, items))
-    candidates = CandidateFeatures(
-        *(each.expand(len(keys), *each.shape) for each in (vectors, items.category, items.percentile))
-    )
     trials = {
-        EMBED_FILE: (items, vectors),
-        ENCODER_FILE: ((keys, *items), *encoding),
-        SCORER_FILE: ((*encoding, *candidates, keys), *network.head(encoding, candidates, keys)),
+        EMBED_FILE: (items, network.embed(items)),
+        ENCODER_FILE: ((keys, *items), *network(keys, items)),
     }
+    if model.head:
+        signals = torch.randn(len(model.signals), SESSIONS, generator=torch.Generator().manual_seed(0))
+        trials[HEAD_FILE] = (signals,), model.head(signals)
     return [
         f"Its export {name} disagrees with its weights."
         for name, (inputs, *expected) in trials.items()

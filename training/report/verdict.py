@@ -16,7 +16,7 @@ MAX_MARGIN = 5.0  # points of HR@20, either way
 def doubt(assessment: Mapping[str, Any]) -> str | None:
     """Why the figures say too little, if they do."""
     if not assessment:
-        return "This log is too small to judge the model: no session could be spared to test it on."
+        return "There are too few clicks to judge the model: no session could be spared to test it on."
     sessions = assessment["sessions"]
     if sessions < MIN_SESSIONS:
         return (

@@ -11,16 +11,16 @@ from ...data.log import Log, Sessions
 from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage, Manifest
 from ...model.network.trained import TrainedModel, TrainingItems
-from ..fit import head
 from ..fit.finishing import needs_centring, uncentred
 from ..fit.warm_start import WarmFitting, grown
 from ..gate.champion import Champion
+from ..gate.rules import records_of
 from ..kept_log import read_kept_log
-from ..settings import SIGNAL_KEYS, FitConfig, HeadConfig, Settings, for_density, settings_for
+from ..settings import PRESETS, SIGNAL_KEYS, FitConfig, HeadConfig, Settings, for_density, settings_for
 from .planning import COMMAND, Plan
 
 # What every model had whose manifest does not name the chosen keys, unless the user set it.
-FIXED_PRICE_EMPHASIS = 1.5
+FORMAT_1_DEFAULTS = {"price_emphasis": 1.5, "learned_head": False}
 # Erasing visitors from a log's copy moves what the rules give for it a little.
 RULE_TOLERANCE = 0.02
 
@@ -41,7 +41,7 @@ def _inferred(recorded: Settings, preset: str, logged: Sessions, had_prices: boo
     ruled = settings_for(preset, logged.sample_count, had_prices, {})
     if recorded.model.architecture == "default" and logged.sample_count:
         ruled = for_density(ruled, logged.sample_count / np.count_nonzero(np.bincount(logged.items)))
-    expected, chosen = ruled.values | {"price_emphasis": FIXED_PRICE_EMPHASIS}, set()
+    expected, chosen = ruled.values | FORMAT_1_DEFAULTS, set()
     for key, value in recorded.values.items():
         if isinstance(value, float):
             # A fit gives any two decimals. A multiple of 0.05 may well be a person's, and so it stays.
@@ -70,6 +70,7 @@ def _inherited(home: Home, live: Bundle, model: TrainedModel) -> tuple[TrainedMo
         logged = read_kept_log(home, manifest.lineage.log, live.items).sessions
         settings = _inferred(settings, manifest.training["preset"], logged, _began_with_prices(home, live))
         is_centred = needs_centring(model, logged)
+    settings = settings.adapted({"learned_head": PRESETS[manifest.training["preset"]].model.learned_head})
     return uncentred(model) if is_centred else model, settings
 
 
@@ -86,13 +87,17 @@ class FromLive:
             int(np.count_nonzero(self.log.sessions.lengths[:first] > 1))
             for first in (plan.window.first_new, plan.window.first_unseen)
         )
+        # A warm start only adjusts a model. Once a log has doubled, a new one gains more than it costs.
+        earlier = plan.lineage.restarted_with
+        has_doubled = earlier is not None and self.log.sessions.sample_count > 2 * earlier
+        self._starts_afresh = has_doubled or not self._model.is_trained.any()
 
     def fitting(
         self, sessions: Sessions, items: TrainingItems, settings: Settings, device: torch.device
     ) -> WarmFitting:
         torch.manual_seed(settings.fit.seed)  # for the weights of new categories
         start = grown(self._start, items, settings.model)
-        fitting = WarmFitting(
+        return WarmFitting(
             sessions,
             items,
             settings,
@@ -100,9 +105,8 @@ class FromLive:
             start=start,
             first_new=self._first_new,
             first_unseen=self._first_unseen,
+            starts_afresh=self._starts_afresh,
         )
-        is_refitted = fitting.first_held_out() and settings.model.architecture == "default"
-        return replace(fitting, settings=head.before_refitting(settings)) if is_refitted else fitting
 
     def identity(self) -> Any:
         """The summary's count of events changes when a visitor is forgotten or a click expires."""
@@ -116,11 +120,17 @@ class FromLive:
             self._model,
             plan.lineage.records,
             Log(known, learned.items),
-            np.ones(held_out, bool),
+            np.arange(len(sessions) - held_out, len(sessions)) >= self._first_unseen,
             known,
             new,
             plan.lineage.records_ignore_groups,
+            hands_on_head=bool(self._model.head) and not self._starts_afresh,
         )
 
     def lineage(self, metrics: dict[str, Any]) -> Lineage:
-        return self._plan.lineage
+        lineage = self._plan.lineage
+        if not self._starts_afresh:
+            return lineage
+        records = records_of(metrics) or lineage.records
+        changes = {"restarted_with": self.log.sessions.sample_count, "records": records}
+        return lineage.model_copy(update=changes)

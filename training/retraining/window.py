@@ -45,7 +45,7 @@ def _joined(logged: Log, served: Log) -> Log:
     for name, nothing in EVENT_FIELDS.items():
         parts = [(getattr(log, name), len(log.sessions.items)) for log in (logged, served)]
         kinds = [column.dtype for column, _ in parts if column is not None]
-        if kinds and (name != "times" or logged.times is not None):
+        if kinds and (name != "times" or logged.times is not None or not len(logged.sessions)):
             filled = (
                 np.full(count, nothing, kinds[0]) if column is None else column for column, count in parts
             )

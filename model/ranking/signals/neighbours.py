@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ....common.arrays import indices_in_lists, pieces, ranks_in_groups
-from ....common.row_files import Rows
 from ....data.counting import transitions
+from ....data.items import ItemTable
 from ....data.log import Sessions
 from ...config import ModelConfig
 from ..batch import Batch
-from ..components import Candidates, SparseSignal, Weight
+from ..components import Candidates, SparseSignal, Tables, Weight
+from ..variants import SharedRows
 
 if TYPE_CHECKING:
     from ..head import Head
@@ -35,19 +36,14 @@ BACKWARDS = 0.4
 SOURCE_POWER, TARGET_POWER, PRIOR_SHARE = 0.6, 0.4, 0.2
 
 
-def _pulls(table: Rows, clicks: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each click's neighbours, and their strengths at its age. A row that the table lacks has none."""
-    entries = table.take(clicks, axis=0, mode="clip")
-    weights = AGE_DECAY**ages * ((clicks >= 0) & (clicks < len(table)))
-    return entries["row"], entries["strength"] * weights[:, None]
-
-
-def session_neighbours(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> Candidates:
-    """Each session's strongest neighbours, but for its own items. `clicks` has all sessions, one after another."""
-    sessions = np.arange(len(lengths)).repeat(lengths)
-    rows, pulls = _pulls(table, clicks, lengths.cumsum()[sessions] - 1 - np.arange(len(clicks)))
-    is_pulled, is_listed, firsts = pulls > 0, clicks >= 0, sessions << 32
-    own = (firsts + clicks)[is_listed]
+def session_neighbours(table: SharedRows | np.ndarray, recent: np.ndarray) -> Candidates:
+    """Each session's strongest neighbours, but for its own items. `recent` has its clicks' rows by age."""
+    sessions, ages = is_click = (recent >= 0).nonzero()
+    clicks = recent[is_click]
+    entries = table[clicks]
+    rows, pulls = entries["row"], entries["strength"] * AGE_DECAY ** ages[:, None]
+    is_pulled, firsts = pulls > 0, sessions << 32
+    own = firsts + clicks
     pairs, numbers = np.unique(
         np.concatenate([own, (firsts[:, None] + rows)[is_pulled]]), return_inverse=True
     )
@@ -60,7 +56,7 @@ def session_neighbours(table: Rows, clicks: np.ndarray, lengths: np.ndarray) -> 
     ranks = indices_in_lists(np.bincount(sessions))
     is_kept = (ranks < NEIGHBOURS) & (totals[order] > 0)
     order, slots = order[is_kept], (sessions[is_kept], ranks[is_kept])
-    shape = len(lengths), slots[1].max(initial=-1) + 1
+    shape = len(recent), slots[1].max(initial=-1) + 1
     neighbours, values = np.full(shape, -1), np.zeros(shape, np.float32)
     neighbours[slots], values[slots] = pairs[order] & 0xFFFFFFFF, np.log1p(totals[order] / KNEE)
     return Candidates(neighbours, values=values)
@@ -72,17 +68,17 @@ class Neighbours(SparseSignal):
     name, weight = "neighbours", Weight(0.5, low=0, setting="neighbour_weight")
 
     @staticmethod
-    def count(sessions: Sessions, item_count: int, config: ModelConfig) -> np.ndarray:
+    def count(sessions: Sessions, items: ItemTable, config: ModelConfig) -> Tables:
         counts = transitions(
             sessions,
-            item_count,
+            len(items),
             config.max_clicks,
             lambda distance, ages: np.exp2(-ages / HALF_LIFE) / distance,
         )
         counts = type(counts)(counts + BACKWARDS * counts.T)
         totals = counts.sum(axis=1)
         totals += PRIOR_SHARE * totals.sum() / max(np.count_nonzero(totals), 1)
-        table = np.zeros((item_count, NEIGHBOURS), ENTRY)
+        table = np.zeros((len(items), NEIGHBOURS), ENTRY)
         sizes = np.diff(counts.indptr)
         for piece in pieces(sizes, PAIRS_AT_ONCE):
             part = type(counts)(counts[piece])
@@ -92,16 +88,14 @@ class Neighbours(SparseSignal):
             is_kept = ranks < NEIGHBOURS
             slots = sources[is_kept], ranks[is_kept]
             table["row"][slots], table["strength"][slots] = targets[is_kept], strengths[is_kept]
-        return table
+        return {Neighbours.name: table}
 
     def candidates(self, batch: Batch, head: "Head", size: int) -> Candidates:
         return self._of(batch)
 
     def _of(self, batch: Batch) -> Candidates:
         if Neighbours not in batch.memo:
-            batch.memo[Neighbours] = session_neighbours(
-                self.table, batch.inputs.click_rows, batch.inputs.lengths
-            )
+            batch.memo[Neighbours] = session_neighbours(self.table, batch.inputs.recent)
         return batch.memo[Neighbours]
 
     def by_click(self, batch: Batch, number: int, items: np.ndarray) -> np.ndarray:
@@ -109,6 +103,7 @@ class Neighbours(SparseSignal):
         found, clicks = self._of(batch), np.array(batch.queries[number].input.rows)
         assert found.values is not None
         values = (items[:, None] == found.rows[number]) @ found.values[number]
-        rows, pulls = _pulls(self.table, clicks, np.arange(len(clicks))[::-1])
-        parts = ((items[:, None, None] == rows) * pulls).sum(axis=2)
+        entries = self.table[clicks]
+        parts = ((items[:, None, None] == entries["row"]) * entries["strength"]).sum(axis=2)
+        parts *= AGE_DECAY ** np.arange(len(clicks))[::-1]
         return values[:, None] * parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)

@@ -3,15 +3,14 @@
 from statistics import geometric_mean
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ....common.row_files import rows_or_zeros
 from ....data.counting import first_clicks, session_numbers
 from ....data.events import interests
+from ....data.items import ItemTable
 from ....data.log import Sessions
 from ...config import ModelConfig
 from ..batch import Batch, Query
-from ..components import ItemSignal, Signal
+from ..components import ItemSignal, Signal, Tables
 from ..session_input import as_shown
 
 # A session counts half as much once this share of the log has followed it.
@@ -30,17 +29,19 @@ class Popularity(ItemSignal):
     name = "popularity"
 
     @staticmethod
-    def count(sessions: Sessions, item_count: int, config: ModelConfig) -> NDArray[np.float32]:
-        totals = np.zeros(item_count)
+    def count(sessions: Sessions, items: ItemTable, config: ModelConfig) -> Tables:
+        totals = np.zeros(len(items))
         for first in range(0, len(sessions), SESSIONS_AT_ONCE):
             part = sessions.between(first, first + SESSIONS_AT_ONCE)
             is_first = first_clicks(part)
             ages = 1 - (first + session_numbers(part)[is_first] + 1) / len(sessions)
-            totals += np.bincount(part.items[is_first], 0.5 ** (ages / HALF_LIFE) + FLOOR, item_count)
-        return totals.astype(np.float32)
+            totals += np.bincount(part.items[is_first], 0.5 ** (ages / HALF_LIFE) + FLOOR, len(items))
+        return {Popularity.name: totals.astype(np.float32)}
 
     def of_items(self, rows: np.ndarray) -> np.ndarray:
-        return np.log1p(rows_or_zeros(self.table, rows))
+        values, variants = np.log1p(self.table[rows]), self.index.variants
+        # A variant that borrows comes just after its lender.
+        return values - 0.001 * (variants.lenders[rows] != rows) if variants.has_groups else values
 
 
 def _hints(query: Query) -> tuple[set[str], list[float]]:

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ....common.row_files import rows_or_zeros
 from ....data.counting import first_clicks
+from ....data.items import ItemTable
 from ....data.log import Sessions
 from ...config import ModelConfig
-from ..components import ItemSignal, Weight
+from ..components import ItemSignal, Tables, Weight
 
 # As shares of the log's events, since many logs have no times.
 HALF_LIVES = (0.12, 0.015)
@@ -38,19 +38,20 @@ def _votes(sessions: Sessions) -> NDArray[np.float32]:
 class Trend(ItemSignal):
     """The log of an item's recent sessions over what its share of the whole log would give; 0 without any."""
 
-    # A model serves for longer than the held-out sessions last, and trends fade meanwhile.
-    name, weight = "trend", Weight(0.6, low=0, kept=0.75)
+    name, weight = "trend", Weight(0.5, low=0)
 
     @staticmethod
-    def count(sessions: Sessions, item_count: int, config: ModelConfig) -> NDArray[np.float32]:
+    def count(sessions: Sessions, items: ItemTable, config: ModelConfig) -> Tables:
+        if not len(sessions):
+            return {Trend.name: np.zeros(len(items), np.float32)}
         votes = _votes(sessions)
         ages = 1 - votes.cumsum(dtype=np.float64) / votes.sum(dtype=np.float64)
-        counts = np.bincount(sessions.items, votes, item_count)
+        counts = np.bincount(sessions.items, votes, len(items))
         ratios = []
         for half_life in HALF_LIVES:
-            recent = np.bincount(sessions.items, votes * np.exp2(-ages / half_life), item_count)
+            recent = np.bincount(sessions.items, votes * np.exp2(-ages / half_life), len(items))
             ratios.append((recent + PRIOR_SESSIONS) / (counts * recent.sum() / counts.sum() + PRIOR_SESSIONS))
-        return np.log(ratios).mean(axis=0).clip(-MAX_TREND, MAX_TREND).astype(np.float32)
+        return {Trend.name: np.log(ratios).mean(axis=0).clip(-MAX_TREND, MAX_TREND).astype(np.float32)}
 
     def of_items(self, rows: np.ndarray) -> np.ndarray:
-        return rows_or_zeros(self.table, rows)
+        return self.table[rows]

@@ -37,7 +37,7 @@ def container(objects, name):
     return only
 
 
-@pytest.mark.parametrize("name", ["base", "gpu", "first-model"])
+@pytest.mark.parametrize("name", ["base", "gpu", "first-model", "first-model-from-feed"])
 def test_pods_are_confined_and_each_selector_finds_its_own(name):
     objects = render(name)
     assert pods(objects) and not any(kind == "Secret" for kind, _ in objects)
@@ -52,7 +52,7 @@ def test_pods_are_confined_and_each_selector_finds_its_own(name):
             assert [name for name in labels if selector.items() <= labels[name].items()] == [own_name]
 
 
-@pytest.mark.parametrize("name", ["base", "gpu", "first-model"])
+@pytest.mark.parametrize("name", ["base", "gpu", "first-model", "first-model-from-feed"])
 def test_pods_share_a_bucket_and_no_disk(name):
     objects = render(name)
     for pod_name in pods(objects).keys() - {"pasbr-redis"}:

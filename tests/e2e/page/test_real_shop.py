@@ -168,7 +168,7 @@ def test_catalogue_text_stays_text_and_only_web_addresses_are_used(page, service
     for place in range(3):
         page.locator(".catalogue .face").nth(place).click()
     expect(page.locator(".catalogue .clicked")).to_have_count(3)
-    expect(page.locator(".legend bdi")).to_have_text(["W" * 2000, MARKUP])  # the third is new to the model
+    expect(page.locator(".legend bdi")).to_have_text(["W" * 2000, MARKUP, MARKUP])  # the new one by its title
     expect(page.locator(".catalogue img")).to_have_js_property("naturalWidth", 40)
     expect(page.locator(".catalogue .tile")).to_have_count(2)
     assert page.locator("main a").evaluate_all("links => [...new Set(links.map(a => a.href))]") == [

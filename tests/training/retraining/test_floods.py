@@ -27,7 +27,7 @@ def test_a_handful_of_sessions_do_not_outweigh_hundreds_but_dozens_are_heard(sma
     small_shop.train([*fans, *small_shop.rows()], promote=True)
     small_shop.click(sessions("few", 6, *["i0", "i60"] * 4))
     small_shop.retrain()
-    assert places(small_shop)("i0", "i60") > 15
+    assert places(small_shop)("i0", "i60") > 12  # the nine that follow it, and the three that lead to it
     small_shop.click(sessions("many", 60, "i0", "i60"))
     small_shop.retrain()
     assert places(small_shop)("i0", "i60") <= 10  # with the nine that hundreds showed

@@ -6,6 +6,7 @@ import pytest
 
 from pasbr.data.edits import Edits
 from pasbr.home.edits import add_edits
+from pasbr.model.network.engine import load_head
 from pasbr.training.settings import PRESETS, for_density
 from support.versions import copy_version
 
@@ -41,12 +42,12 @@ def test_rules_and_fits_follow_the_data_but_for_chosen_keys(small_shop, names_ch
     first = small_shop.train(small_shop.rows(), promote=True, dropout=0.05, trend=0.2, price_emphasis=2)
     if not names_chosen:
         without_chosen_keys(small_shop, price_emphasis=2.0, neighbours=0.37)
-    weight = small_shop.home.open().manifest.head["neighbours"]
+    head = load_head(small_shop.home.open())
     small_shop.click(small_shop.rows(800, seed=1))
     (new,) = small_shop.retrain()
     ruled = for_density(PRESETS["default"], (new.data["events"] - new.data["sessions"]) / 120)
     assert new.model.item_dropout == ruled.model.item_dropout != first.model.item_dropout
-    assert new.head["neighbours"] != weight
+    assert load_head(small_shop.home.open(new.version)).evidence > head.evidence > 0
     assert new.centred and not first.centred
     assert (new.model.dropout, new.head["trend"], new.model.price_emphasis) == (0.05, 0.2, 2)
     assert new.training["learning_rate"] == 0.02

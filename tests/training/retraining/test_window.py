@@ -199,7 +199,7 @@ def test_a_grown_model_ranks_as_before_though_its_categories_are_numbered_anew()
     model = TrainedModel(Network(settings.model, 4).eval(), items, embeddings)
     larger = grown(model, TrainingItems(with_edits(items.packed, [edits])), settings.model)
     assert larger.vocabulary.category_names == [None, *"abcdef"]
-    tables = count_tables(sessions, 30, settings.model)
+    tables = count_tables(sessions, items.table, settings.model)
     before, after = (
         rank_sessions(finished(each, sessions, tables, settings).pipeline(), sessions, items.table)
         for each in (model, larger)

@@ -1,0 +1,1 @@
+"""RecTools' SASRec beside pasbr: accuracy against training time."""

@@ -112,7 +112,7 @@ class ItemIndex:
             self.is_readable[described] = self.is_placed[described] = True
             self._started(items.id_embedding, rows)
         paths = self.path_codes(categories)
-        shape = max(len(self.paths), np.count_nonzero(paths.any(axis=1))), catalogue.capacity
+        shape = max(len(self.paths), int(paths.any(axis=1).sum())), catalogue.capacity
         if shape != self.paths.shape:
             self.paths = resized(self.paths, shape)
         self.paths[:, rows] = paths[: len(self.paths)]

@@ -12,7 +12,7 @@ from ...data.merging import ROWS_AT_ONCE
 from ...data.terms import MAX_TERMS, TERM_BITS, term_matrix
 
 TEXT_FIELDS = "brand", "title", "description"
-TEXT_TABLES = "terms", "postings", "like_items"
+TEXT_TABLES: tuple[str, ...] = "terms", "postings", "like_items"
 MINOR_WEIGHT = 0.25
 # A search reads this many of a query's heaviest terms, and about so many eligible items of each.
 SEARCHED_TERMS, POSTINGS, MAX_POSTINGS = 24, 32, 1000

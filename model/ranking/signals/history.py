@@ -13,6 +13,7 @@ from ..item_index import SESSIONS_TABLE
 # Ages are shares of the log's events. Below this one, they are not told apart.
 LEAST_AGE = 0.002
 PRIOR_CLICKS = 3
+MAX_DEVIATIONS = 4  # of `first_seen` from its median
 
 
 class SessionHistory(SignalGroup):
@@ -75,6 +76,9 @@ class ItemHistory(SignalGroup):
         # Centred, so that an unseen item's zeros are a usual item's values and not far outside what a head knows.
         if is_seen.any():
             table[is_seen] -= np.median(table[is_seen], axis=0)
+            # Nor may a head extrapolate to the one new item of a shop whose others are all old.
+            limits = MAX_DEVIATIONS * table[is_seen, 1].std()
+            table[:, 1] = table[:, 1].clip(-limits, limits)
         return {ItemHistory.name: table * is_seen[:, None], SESSIONS_TABLE: counts.astype(np.int32)}
 
     def columns(self, batch: Batch, rows: np.ndarray) -> list[np.ndarray]:

@@ -79,9 +79,7 @@ def rows(folder: Path, work: Path, epochs: list[int]) -> Iterator[tuple[object, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+", help="Data sets.")
-    parser.add_argument(
-        "--epochs", type=int, nargs="+", default=[2, 5], help="When SASRec is measured."
-    )
+    parser.add_argument("--epochs", type=int, nargs="+", default=[2, 5], help="When SASRec is measured.")
     parser.add_argument("--work", type=Path, default=Path("build/peer"))
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)

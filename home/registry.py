@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -40,6 +41,9 @@ class Releases(BaseModel):
     rolled_back: list[str] = []
     pinned: bool = False
     experiment: Experiment | None = None
+    # Epoch seconds.
+    counts_since: float = 0  # the last rollback, before which no click is counted live
+    erased: float = 0  # the last `forget`, before which nothing that was derived from clicks may be used
 
 
 def new_version(now: datetime) -> str:
@@ -160,6 +164,7 @@ class Home:
             self.open(version)
             with self._changing() as releases:
                 releases.rolled_back.append(live)
+                releases.counts_since = time.time()
             self._make_live(version)
         return version
 
@@ -167,6 +172,10 @@ class Home:
         self.open()
         with self._changing() as releases:
             releases.pinned = pinned
+
+    def note_erasure(self) -> None:
+        with self._changing() as releases:
+            releases.erased = time.time()
 
     def start_experiment(self, version: str, share: float) -> None:
         if not 0 < share < 1:

@@ -16,7 +16,8 @@ from . import metrics
 from .errors import OverloadedError, StoreUnavailableError
 from .experiments.impressions import ImpressionCounter
 from .experiments.split import Split
-from .recommender import Recommender, ShopperRequest
+from .recommender import Recommender
+from .shopper_request import ShopperRequest
 from .stores.clicks import NewClick
 from .stores.countdown import Countdown
 from .stores.protocol import Appended, ClicksRefusedError, SessionStore

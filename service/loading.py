@@ -10,6 +10,7 @@ from ..home.edits import open_edit_files
 from ..home.registry import Home
 from ..model.engines import Device, EngineName, open_engine
 from .recommender import Recommender
+from .settings import ServiceSettings
 
 logger = logging.getLogger("pasbr")
 
@@ -18,8 +19,8 @@ RETRY_SECONDS = 10.0
 
 
 class Loader:
-    def __init__(self, home: Home, device: Device, engine: EngineName) -> None:
-        self._home = home
+    def __init__(self, home: Home, device: Device, engine: EngineName, settings: ServiceSettings) -> None:
+        self._home, self._settings = home, settings
         self._engine: tuple[Device, EngineName] = device, engine
         self._refused: dict[str, float] = {}
         # Always the same thread, so that each model reuses the memory that the one before last has freed.

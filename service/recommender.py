@@ -2,34 +2,22 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from ..data.catalogue import Catalogue, blank_entry
 from ..data.edits import Edits
 from ..data.events import Event
+from ..home.registry import Home
 from ..model.bundle import Bundle
 from ..model.engines.protocol import Engine
 from ..model.ranking.batch import Query
 from ..model.ranking.insights import session_insights
 from ..model.ranking.pipeline import Pipeline
-from ..model.ranking.request import RankingRequest
 from ..model.ranking.rules import seen_items
 from ..model.ranking.session_input import as_shown
 from .following import EditFollower
-
-
-@dataclass(slots=True)
-class ShopperRequest(RankingRequest):
-    session_id: str | None = None  # whose stored events are to be read
-    degraded: bool = False  # they could not be
-    hides_clicks: bool = False  # the reply must name none of them
-
-    def __post_init__(self) -> None:
-        # Whatever was asked, or two replies would differ by the last click, the cart and the purchases.
-        if self.hides_clicks:
-            self.options = self.options.model_copy(update={"exclude_seen": "all"})
+from .shopper_request import ShopperRequest
 
 
 class Recommender:
@@ -38,6 +26,9 @@ class Recommender:
         self.catalogue = Catalogue(bundle.packed_items, edits)
         self.pipeline = Pipeline(bundle, engine, self.catalogue)
         self.edits = EditFollower(self.pipeline)
+
+    async def follow_files(self, home: Home, *, with_journal: bool = False) -> None:
+        await self.edits.follow_files(home, with_journal=with_journal)
 
     def recommend(self, requests: Sequence[ShopperRequest]) -> list[dict[str, Any]]:
         return list(map(self._reply, requests, self.pipeline.recommend(requests)))

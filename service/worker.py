@@ -47,7 +47,7 @@ class Worker:
         self.engine: EngineName
         self.device, self.engine = choose_engine(settings.device, settings.engine)
         self.store, self._owner, self._claim_due = open_store(settings), owner_for(settings), 0.0
-        self._loader = Loader(self.home, self.device, self.engine)
+        self._loader = Loader(self.home, self.device, self.engine, settings)
         self._split, self.impressions = Split(self._loader.first()), ImpressionCounter(self.home)
         self.breaker = Breaker()
         self.batcher = Batcher(
@@ -114,7 +114,7 @@ class Worker:
     async def _follow_files(self) -> None:
         """The journal has the edits that other workers took just before the store went down."""
         for recommender in self._split.recommenders:
-            await recommender.edits.follow_files(self.home, with_journal=self.breaker.error is not None)
+            await recommender.follow_files(self.home, with_journal=self.breaker.error is not None)
 
     async def _poll_store(self) -> None:
         was_down = self.breaker.error is not None
@@ -172,7 +172,7 @@ class Worker:
             # Most of the edits here, so that the lock is held only for the last few.
             with suppress(StoreUnavailableError):
                 await recommender.edits.follow_log(self.store)
-            await recommender.edits.follow_files(self.home)
+            await recommender.follow_files(self.home)
         return recommender or served
 
     async def _maintain(self) -> None:

@@ -11,7 +11,8 @@ from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
 from pasbr.model.engines import open_engine
 from pasbr.model.ranking.request import Options
-from pasbr.service.recommender import Recommender, ShopperRequest
+from pasbr.service.recommender import Recommender
+from pasbr.service.shopper_request import ShopperRequest
 
 from .common import print_table
 

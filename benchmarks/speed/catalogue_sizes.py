@@ -10,7 +10,8 @@ from pasbr.model.bundle import Bundle
 from pasbr.model.engines import Device, EngineName, open_engine
 from pasbr.model.network.trained import TrainedModel
 from pasbr.model.ranking.request import Options
-from pasbr.service.recommender import Recommender, ShopperRequest
+from pasbr.service.recommender import Recommender
+from pasbr.service.shopper_request import ShopperRequest
 
 from . import traffic
 from .load import peak

@@ -5,7 +5,8 @@ from functools import cached_property
 from hashlib import blake2b
 
 from ...home.registry import POPULAR, Experiment
-from ..recommender import Recommender, ShopperRequest
+from ..recommender import Recommender
+from ..shopper_request import ShopperRequest
 
 
 @dataclass(frozen=True)

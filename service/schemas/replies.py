@@ -33,6 +33,7 @@ class _ScoredItem(Reply):
         description="The score's part from price tolerance; 0 at best.", examples=[-0.12]
     )
     because: list[Reason] | None = None
+    explored: Literal[True] | None = Field(default=None, description="It is new, and shown to try it out.")
 
 
 class _ItemKey(Reply):

@@ -15,7 +15,8 @@ from pasbr.model.engines import open_engine, packed_table
 from pasbr.model.network.engine import TorchEngine, load_network
 from pasbr.model.ranking.request import Options
 from pasbr.model.ranking.strategies import STRATEGIES
-from pasbr.service.recommender import Recommender, ShopperRequest
+from pasbr.service.recommender import Recommender
+from pasbr.service.shopper_request import ShopperRequest
 from support.brute_force import Shop, check_a_batch
 
 HAS_GPU = torch.cuda.is_available()

@@ -16,7 +16,7 @@ from pasbr.model.network.engine import as_tensors, load_network
 from pasbr.model.network.tolerance import Tolerances
 from pasbr.model.ranking.request import Options
 from pasbr.model.ranking.signals.neighbours import Neighbours
-from pasbr.service.recommender import ShopperRequest
+from pasbr.service.shopper_request import ShopperRequest
 from support.neighbours import plain_neighbours
 from support.versions import with_other_items
 

@@ -8,7 +8,6 @@ from ....data.events import session_length, views
 from ....model.ranking.request import Options
 from ... import metrics
 from ...errors import NotFoundError
-from ...recommender import ShopperRequest
 from ...schemas.replies import ClickReceipt, Deleted, Recommendations
 from ...schemas.requests import (
     ClickOptions,
@@ -17,6 +16,7 @@ from ...schemas.requests import (
     RankRequest,
     RecommendationsRequest,
 )
+from ...shopper_request import ShopperRequest
 from ...stores.clicks import NewClick
 from ...worker import Worker
 from ..messages import JsonReply, request_bytes

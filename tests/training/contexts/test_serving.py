@@ -16,8 +16,9 @@ from pasbr.model.bundle import MANIFEST_FILE, Bundle, seal
 from pasbr.model.contexts.stored import ARRAYS_FILE, DOCUMENT_FILE
 from pasbr.model.engines import open_engine
 from pasbr.model.ranking.request import Options
-from pasbr.service.recommender import Recommender, ShopperRequest
+from pasbr.service.recommender import Recommender
 from pasbr.service.schemas.replies import Recommendations, Session
+from pasbr.service.shopper_request import ShopperRequest
 from pasbr.training.contexts import mine_into
 from support.processes import RedisServer, Service, eventually, ids, pasbr
 

@@ -13,6 +13,7 @@ from .replies import (
     RecommendedItem,
     Session,
 )
+from .tokens import sign_user
 
 __all__ = [
     "AsyncClient",
@@ -32,4 +33,5 @@ __all__ = [
     "RefusedError",
     "Session",
     "UnreachableError",
+    "sign_user",
 ]

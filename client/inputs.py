@@ -30,6 +30,9 @@ class Options(TypedDict, total=False):
     strategy: str  # "pasbr", "context", "popular", or another that the service has
     context: Names | None
     placement: str | None
+    explore: bool
+    user_id: str | int | None
+    user_token: str | None  # from `sign_user`; the admin key needs none
 
 
 class ClickFields(TypedDict, total=False):
@@ -38,6 +41,8 @@ class ClickFields(TypedDict, total=False):
     timestamp: datetime | float | None
     quantity: float | None
     user_id: str | int | None
+    user_token: str | None
+    order_id: str | int | None
     recommendation_id: str | None
     train: bool
     price: Money | None

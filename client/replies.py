@@ -26,6 +26,7 @@ class RecommendedItem(BaseModel, extra="allow"):
     brand: str | None = None
     regular_price: float | None = None
     because: list[Reason] = []
+    explored: bool = False
 
 
 class Context(BaseModel):
@@ -52,6 +53,7 @@ class ClickReceipt(BaseModel):
     length: int
     known_item: bool
     duplicate: bool
+    verified: bool | None = None
     recommendations: Recommendations | None = None
 
 

@@ -33,6 +33,12 @@ class Event(NamedTuple):
     user_id: str | None = None
     recommendation_id: str | None = None
     trusted: bool | None = None  # it came with the admin key
+    verified: bool | None = None  # its `user_id` came with a valid token, or with the admin key
+    order_id: str | None = None
+    unit_price: float | None = (
+        None  # of a purchase: the catalogue's then, or one that came with the admin key
+    )
+    item_group: str | None = None  # the catalogue's then, on a purchase and on a click that claims credit
 
     def session_line(self) -> bytes:
         """A session is its events' lines, joined. Each starts with a line break."""
@@ -53,6 +59,10 @@ ARCHIVE_COLUMNS = {
     "user_id": "VARCHAR",
     "recommendation_id": "VARCHAR",
     "trusted": "BOOLEAN",
+    "verified": "BOOLEAN",
+    "order_id": "VARCHAR",
+    "unit_price": "DOUBLE",
+    "item_group": "VARCHAR",
 }
 _archived = attrgetter(*ARCHIVE_COLUMNS)
 _KEY_INDEX = Event._fields.index("user_key")

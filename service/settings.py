@@ -34,6 +34,7 @@ class ServiceSettings(BaseSettings):
     explore: bool = True  # whether a few places go to items that are too new to judge
     admin_key: SecretStr | None = None
     api_key: SecretStr | None = None
+    user_key: SecretStr | None = None  # signs user ids; without it no token is valid
     admin_routes: bool = True  # false on replicas that the public reaches
     cors_origins: Annotated[list[str], NoDecode] = []
 

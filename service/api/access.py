@@ -1,13 +1,15 @@
-"""Authorization: the admin key, the optional shopper key, and who may see a session's clicks."""
+"""Authorization: the admin key, the optional shopper key, users' tokens, and who may see a session's clicks."""
 
 import hmac
 import re
+import time
 from ipaddress import IPv6Address, ip_address
 from urllib.parse import parse_qs
 
 from starlette.types import Scope
 
 from ..errors import NotFoundError, UnauthorizedError
+from ..schemas.requests import User
 from ..settings import ServiceSettings, read_admin_key
 
 # A shorter session id, such as a customer number, is taken to be guessable.
@@ -16,6 +18,7 @@ MIN_SECRET_ID_LENGTH = 16
 PROXY_HEADER = re.compile(rb"forwarded|(real|client|connecting)-?ip|^(via|cdn-loop)$|^x-(envoy|original)-")
 # What no public request has as its `Host`: a name without a domain, or a loopback name or address.
 LOCAL_HOST = re.compile(rb"([\w-]*|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", re.IGNORECASE)
+USER_TOKEN = re.compile(r"([0-9]{1,19})\.([0-9a-fA-F]{64})")
 
 
 def _is_loopback(host: str) -> bool:
@@ -47,6 +50,7 @@ class Access:
         self._has_admin_routes = settings.admin_routes
         self._admin_key = read_admin_key(settings).encode()
         self._shopper_key = settings.api_key.get_secret_value().encode() if settings.api_key else None
+        self._user_key = settings.user_key.get_secret_value().encode() if settings.user_key else None
 
     def is_admin(self, scope: Scope) -> bool:
         """Whether the request has the admin key, also on a replica that serves no admin routes."""
@@ -56,6 +60,26 @@ class Access:
     def hides_clicks(self, scope: Scope, session_id: str) -> bool:
         """Whether the caller may have guessed this id, so that the reply must name none of its clicks."""
         return len(session_id) < MIN_SECRET_ID_LENGTH and not (self.is_admin(scope) or _is_local(scope))
+
+    def is_verified(self, scope: Scope, user: User) -> bool:
+        """Whether the request names a user, and proves it by an HMAC that has not expired or by the admin key."""
+        if user.user_id is None:
+            return False
+        if self._user_key and (token := USER_TOKEN.fullmatch(user.user_token or "")):
+            expiry, signature = token.groups()
+            expected = hmac.digest(self._user_key, f"{expiry}:{user.user_id}".encode(), "sha256")
+            if hmac.compare_digest(bytes.fromhex(signature), expected) and time.time() < int(expiry):
+                return True
+        return self.is_admin(scope)
+
+    def require_user(self, scope: Scope, user: User) -> str | None:
+        """The verified user's id, or None for a request that claims none."""
+        if (user.user_id or user.user_token) and not self.is_verified(scope, user):
+            raise UnauthorizedError(
+                "A user needs both user_id and a user_token that is signed with PASBR_USER_KEY and has not "
+                "expired. Leave both out to ask as a guest."
+            )
+        return user.user_id
 
     def require_admin(self, scope: Scope) -> None:
         if not self._has_admin_routes:

@@ -27,6 +27,8 @@ MAX_CACHED_QUERY, QUERY_CACHE_BYTES = 1024, 4 * 2**20
 OBJECT_BYTES = 200  # Python's objects around one header, or around one value of a body or query
 CHARACTER_BYTES = 4  # one character outside the Basic Multilingual Plane widens all of its string
 OPTIONS_BYTES = 2500  # with every default, and a filter
+# A query with one of these is one visitor's. It would crowd the others out of the cache, and keep a token there.
+PERSONAL_PARAMETERS = frozenset(("session_id", "user_id", "user_token"))
 BODY_BYTES_KEY = "pasbr.body_bytes"
 
 _parsed_queries = BoundedCache[tuple[type[BaseModel], bytes], BaseModel](QUERY_CACHE_BYTES)
@@ -88,7 +90,7 @@ def read_query(model: type[BaseModel], query: bytes) -> BaseModel:
         except ValidationError as error:
             problems = [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
             raise RequestValidationError(problems) from error
-        if len(query) <= MAX_CACHED_QUERY:
+        if len(query) <= MAX_CACHED_QUERY and PERSONAL_PARAMETERS.isdisjoint(values):
             _parsed_queries.put((model, query), parsed, OPTIONS_BYTES + _parsed_bytes(query, b"&"))
     return parsed
 

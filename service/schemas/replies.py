@@ -106,6 +106,10 @@ class ClickReceipt(Reply):
     length: int = Field(description="The events that the session holds.", examples=[3])
     known_item: bool
     duplicate: bool
+    verified: bool | None = Field(
+        default=None,
+        description="With `user_id`: whether it was proved. If not, the click counts as a guest's.",
+    )
     recommendations: Recommendations | None = None
 
 

@@ -57,7 +57,21 @@ def _example(example: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [example]})
 
 
-class QueryOptions(Options):
+class User(Strict):
+    user_id: Name | None = Field(default=None, description="The shop's id of a customer who has signed in.")
+    # Any text, so that a click with a garbled token is still kept.
+    user_token: str | None = Field(
+        default=None,
+        repr=False,
+        description="EXPIRY.SIGNATURE, which proves `user_id`. A request with the admin key needs none.",
+    )
+
+
+class ShopperOptions(User, Options):
+    """The pipeline's options, and for whom they are."""
+
+
+class QueryOptions(ShopperOptions):
     key: str | None = Field(default=None, description="The shopper key, where a header cannot carry it.")
 
 
@@ -65,13 +79,13 @@ class ClickOptions(QueryOptions):
     k: Count | None = Field(default=None, description="If given, the reply holds this many recommendations.")  # pyright: ignore[reportIncompatibleVariableOverride]
 
 
-class RecommendationsRequest(Options):
+class RecommendationsRequest(ShopperOptions):
     model_config = _example({"items": ["A13", "B4"], "k": 20})
 
     items: Names = Field(description="The items clicked, oldest first.")
 
 
-class RankRequest(Options):
+class RankRequest(ShopperOptions):
     model_config = _example({"items": ["A13", "B4", "C7"]})
 
     items: Names = Field(description="The items to put in order.")
@@ -81,7 +95,7 @@ class RankRequest(Options):
     exclude_seen: ExcludeSeen = Field(default="none", description="As for recommendations.")
 
 
-class ClickRequest(Strict):
+class ClickRequest(User):
     model_config = _example({"item_id": "A13"})
 
     item_id: Name
@@ -91,10 +105,16 @@ class ClickRequest(Strict):
         default=None, description="ISO 8601, or epoch seconds or milliseconds."
     )
     quantity: Annotated[float, Field(gt=0, le=1e6), BeforeValidator(not_boolean)] | None = None
-    user_id: Name | None = None
+    order_id: Name | None = Field(
+        default=None, description="A session's purchases with one id are one order."
+    )
     recommendation_id: Name | None = Field(default=None, description="Of the reply that showed the item.")
     train: bool = Field(default=True, description="False: the click serves this session and is not kept.")
-    price: Price | None = Field(default=None, description="As the shopper saw it; for this session only.")
+    price: Price | None = Field(
+        default=None,
+        description="As the shopper saw it; for this session only. On a purchase with the admin key, also what "
+        "one unit earned.",
+    )
     category: Name | None = Field(default=None, description="As the shopper saw it; for this session only.")
 
 

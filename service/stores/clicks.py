@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
+from ...data.catalogue import Catalogue
 from ...data.events import Event, visitor_keys
 from ..schemas.requests import ClickRequest
 
@@ -25,13 +26,32 @@ class NewClick(NamedTuple):
         return self.marker.startswith(b'\n["')
 
     @classmethod
-    def of(cls, session_id: str, request: ClickRequest, *, trusted: bool = False) -> "NewClick":
-        """`trusted` says that it came with the admin key."""
+    def of(
+        cls,
+        session_id: str,
+        request: ClickRequest,
+        catalogue: Catalogue | None = None,
+        *,
+        trusted: bool = False,
+        verified: bool = False,
+    ) -> "NewClick":
+        """`trusted` says that it came with the admin key, and `verified` that its user's token is valid."""
         received = round(time.time(), 3)
         stated = request.timestamp
         when = received if stated is None else stated.replace(tzinfo=stated.tzinfo or UTC).timestamp()
         # With an id on every click, a store may send one again when its connection breaks.
         event_id = request.event_id or random.getrandbits(48)
+        unit_price = group = None
+        is_purchase = request.type == "purchase"
+        if (
+            (is_purchase or request.recommendation_id)
+            and catalogue
+            and (row := catalogue.row(request.item_id)) >= 0
+        ):
+            group = catalogue.value("group", row)
+            unit_price = catalogue.value("price", row) if is_purchase else None
+        if is_purchase and trusted and request.price is not None:
+            unit_price = request.price
         event = Event(
             event_id,
             request.item_id,
@@ -46,6 +66,10 @@ class NewClick(NamedTuple):
             request.user_id,
             request.recommendation_id,
             trusted or None,
+            request.user_id is not None and (verified or trusted),
+            request.order_id,
+            unit_price,
+            group,
         )
         marker = b"\n[%b," % orjson.dumps(event_id)
         return cls(session_id, event.session_line(), marker, event.archive_record() if request.train else b"")

@@ -28,7 +28,7 @@ async def events(worker: CurrentWorker, body: EventsRequest) -> JsonReply:
     duplicates = 0
     for first in range(0, len(body.events), EVENTS_AT_ONCE):
         clicks = [
-            NewClick.of(event.session_id, event, trusted=True)
+            NewClick.of(event.session_id, event, worker.recommender.catalogue, trusted=True)
             for event in body.events[first : first + EVENTS_AT_ONCE]
         ]
         appended, _ = await worker.store.exchange(clicks, [])

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from ....data.events import session_length, views
-from ....model.ranking.request import Options
 from ... import metrics
 from ...errors import NotFoundError
 from ...schemas.replies import ClickReceipt, Deleted, Recommendations
@@ -15,21 +14,39 @@ from ...schemas.requests import (
     QueryOptions,
     RankRequest,
     RecommendationsRequest,
+    ShopperOptions,
 )
 from ...shopper_request import ShopperRequest
 from ...stores.clicks import NewClick
 from ...worker import Worker
+from ..access import Access
 from ..messages import JsonReply, request_bytes
 from ..routing import CurrentWorker, FastShopperRoute, ItemPath, SessionPath, router_of
 
 fast_router = router_of(FastShopperRoute)
 
 
+def _access(request: Request) -> Access:
+    return request.app.state["access"]
+
+
 def _for_session(
-    request: Request, options: Options, session_id: str, among: list[str] | None = None
+    request: Request, options: ShopperOptions, session_id: str, among: list[str] | None = None
 ) -> ShopperRequest:
-    hides_clicks = request.app.state["access"].hides_clicks(request.scope, session_id)
-    return ShopperRequest(options, session_id=session_id, among=among, hides_clicks=hides_clicks)
+    access = _access(request)
+    return ShopperRequest(
+        options,
+        among=among,
+        session_id=session_id,
+        hides_clicks=access.hides_clicks(request.scope, session_id),
+        user_id=access.require_user(request.scope, options),
+    )
+
+
+def _for_items(request: Request, options: ShopperOptions, item_ids: list[str]) -> ShopperRequest:
+    return ShopperRequest(
+        options, views(item_ids), user_id=_access(request).require_user(request.scope, options)
+    )
 
 
 async def _recommend(request: Request, worker: Worker, ranking: ShopperRequest) -> JsonReply:
@@ -44,9 +61,24 @@ async def click(
     options: Annotated[ClickOptions, Query()],
     body: ClickRequest,
 ) -> JsonReply:
-    """Store a click. The reply comes once it is stored; with `k`, it holds the recommendations too."""
-    ranking = _for_session(request, options, session_id) if options.k else None
-    new_click = NewClick.of(session_id, body, trusted=request.app.state["access"].is_admin(request.scope))
+    """Store a click. The reply comes once it is stored; with `k`, it holds the recommendations too.
+
+    A user who is not verified never costs the click: it is kept, and the recommendations are a guest's.
+    """
+    access, scope = _access(request), request.scope
+    if options.user_id and not body.user_id:
+        body.user_id, body.user_token = options.user_id, options.user_token
+    verified, ranking = access.is_verified(scope, body), None
+    if options.k:
+        ranking = ShopperRequest(
+            options,
+            session_id=session_id,
+            hides_clicks=access.hides_clicks(scope, session_id),
+            user_id=body.user_id if verified else None,
+        )
+    new_click = NewClick.of(
+        session_id, body, worker.recommender.catalogue, trusted=access.is_admin(scope), verified=verified
+    )
     done = await worker.batcher.submit(new_click, ranking, request_bytes(request.scope))
     assert done.appended is not None
     known = worker.recommender.catalogue.row(body.item_id) >= 0
@@ -58,6 +90,8 @@ async def click(
         "known_item": known,
         "duplicate": done.appended.duplicate,
     }
+    if body.user_id:
+        receipt["verified"] = verified
     return JsonReply(receipt | {"recommendations": done.reply} if ranking else receipt)
 
 
@@ -77,7 +111,7 @@ async def recommendations_for_items(
     request: Request, worker: CurrentWorker, body: RecommendationsRequest
 ) -> JsonReply:
     """The same for a list of clicked items, without a stored session."""
-    return await _recommend(request, worker, ShopperRequest(body, events=views(body.items)))
+    return await _recommend(request, worker, _for_items(request, body, body.items))
 
 
 @fast_router.post("/sessions/{session_id}/rank", response_model=Recommendations)
@@ -96,7 +130,7 @@ async def similar(
     if worker.recommender.catalogue.row(item_id) < 0:
         raise NotFoundError("The catalogue has no item with this id.")
     options = options.model_copy(update={"exclude": [*options.exclude, item_id]})
-    return await _recommend(request, worker, ShopperRequest(options, events=views([item_id])))
+    return await _recommend(request, worker, _for_items(request, options, [item_id]))
 
 
 @fast_router.delete("/sessions/{session_id}", response_model=Deleted)

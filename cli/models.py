@@ -12,6 +12,14 @@ from .serve import RedisUrl
 models = typer.Typer(name="models", help="List, promote and compare model versions.", no_args_is_help=True)
 
 ROLES = {"live": "live", "pinned": "pinned", "predecessor": "previous", "rolled_back": "rolled back"}
+ARM_COLUMNS = {
+    "sessions": ("Sessions", ","),
+    "orders": ("Orders", ","),
+    "conversion": ("Buying %", ".2f"),
+    "revenue": ("Revenue", ",.2f"),
+    "revenue_per_session": ("A session", ",.3f"),
+    "order_value": ("An order", ",.2f"),
+}
 
 
 def _row(entry: dict[str, Any]) -> list[str]:
@@ -57,11 +65,15 @@ def promote(version: str, home: HomeFolder = DEFAULT_HOME, storage: StorageUrl =
 
 
 @models.command()
-def rollback(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
+def rollback(
+    source: Annotated[str | None, typer.Option("--from", help="Refuse unless this version is live.")] = None,
+    home: HomeFolder = DEFAULT_HOME,
+    storage: StorageUrl = None,
+) -> None:
     """Return to the version that was live before this one."""
     from ..home import open_home
 
-    stderr.print(f"Model {open_home(home, storage).roll_back()} is live again.")
+    stderr.print(f"Model {open_home(home, storage).roll_back(source)} is live again.")
 
 
 @models.command()
@@ -86,23 +98,26 @@ def unpin(home: HomeFolder = DEFAULT_HOME, storage: StorageUrl = None) -> None:
 
 @models.command()
 def experiment(
-    version: Annotated[str | None, typer.Argument(help="A version, or `popular` as a control.")] = None,
+    version: Annotated[
+        str | None,
+        typer.Argument(help="A version; `popular`; or `external`, for the shop's own recommender or none."),
+    ] = None,
     share: Annotated[float, typer.Option(help="The share of sessions that it gets; 0 stops.")] = 0.1,
     stop: Annotated[bool, typer.Option("--stop", help="End the experiment.")] = False,
     home: HomeFolder = DEFAULT_HOME,
     storage: StorageUrl = None,
 ) -> None:
-    """Send a stable share of sessions to another version."""
+    """Send a stable share of sessions to another version, or to a control."""
     from ..home import open_home
 
     if stop or not share:
         open_home(home, storage).stop_experiment()
         stderr.print("Every session gets the live model.")
     elif version is None:
-        raise PasbrError("Name a version or `popular`, or give --stop.")
+        raise PasbrError("Name a version, `popular` or `external`, or give --stop.")
     else:
         open_home(home, storage).start_experiment(version, share)
-        stderr.print(f"{version} gets {100 * share:g}% of the sessions. See `pasbr models results`.")
+        stderr.print(f"{version} gets {100 * share:g}% of the sessions. See `pasbr models verdict`.")
 
 
 def _rate(rate: dict[str, Any]) -> str:
@@ -121,7 +136,7 @@ def results(
     home: HomeFolder = DEFAULT_HOME,
     storage: StorageUrl = None,
 ) -> None:
-    """Click-through and conversion for each version and placement."""
+    """Click-through, conversion and revenue for each version and placement."""
     from ..home import open_home
     from ..service.experiments.rates import current_results
     from ..service.settings import load_settings
@@ -134,10 +149,44 @@ def results(
     tables: dict[str | None, Table] = {}
     for row in rows:
         title = f"Experiment of {row['experiment']}" if row["experiment"] else "Outside experiments"
-        headers = "Placement", "Version", "Replies", "Click-through %", "Conversion %"
-        table = tables.setdefault(title, Table(*headers, title=title, caption="With 95% intervals"))
-        table.columns[1].no_wrap = True
-        rates = _rate(row["click_through"]), _rate(row["conversion"])
+        title += f", while {row['live_version']} was live" if row["live_version"] else ""
+        headers = "Placement", "Version", "Replies", "Click-through %", "Conversion %", "Revenue"
+        table = Table(*headers, title=title, caption="With 95% intervals", box=None, pad_edge=False)
+        table = tables.setdefault(title, table)
+        table.columns[1].no_wrap, table.columns[3].min_width = True, len("Click-through")
+        figures = _rate(row["click_through"]), _rate(row["conversion"]), f"{row['revenue']:,.2f}"
         # Shoppers' pages name the placements, and could name one with a terminal's escape codes.
-        table.add_row(repr(row["placement"] or "")[1:-1], row["version"], f"{row['replies']:,}", *rates)
+        table.add_row(repr(row["placement"] or "")[1:-1], row["version"], f"{row['replies']:,}", *figures)
     stdout.print(*tables.values() or ["No recommendation has been served yet."])
+
+
+@models.command()
+def verdict(
+    as_json: AsJson = False,
+    redis: RedisUrl = None,
+    home: HomeFolder = DEFAULT_HOME,
+    storage: StorageUrl = None,
+) -> None:
+    """Which arm of the running or last experiment earns more."""
+    from ..home import open_home
+    from ..service.experiments.verdict import current_report
+    from ..service.settings import load_settings
+
+    open_home(home, storage).open()
+    report = current_report(load_settings(home=home, storage=storage, redis=redis))
+    if as_json:
+        print_json(report)
+        return
+    if report["arms"]:
+        state = "running" if report["running"] else "ended"
+        title = f"{report['version']} on {100 * report['share']:g}% since {report['started'][:10]}, {state}"
+        table = Table("Arm", *(header for header, _ in ARM_COLUMNS.values()), title=title)
+        for arm in report["arms"]:
+            cells = (
+                "" if arm[key] is None else format(arm[key], form) for key, (_, form) in ARM_COLUMNS.items()
+            )
+            table.add_row(arm["arm"], *cells)
+        stdout.print(table)
+    stdout.print(report["summary"])
+    for warning in report.get("warnings", ()):
+        stdout.print(f"Warning: {warning}")

@@ -2,9 +2,10 @@
 
 from .clients import AsyncClient, Client
 from .errors import ClientError, RefusedError, UnreachableError
-from .inputs import ClickFields, Event, ItemEdit, Options
+from .inputs import ClickFields, Event, ItemEdit, ItemsOptions, Options
 from .replies import (
     ClickReceipt,
+    ExperimentReport,
     Item,
     Items,
     ModelVersion,
@@ -22,9 +23,11 @@ __all__ = [
     "Client",
     "ClientError",
     "Event",
+    "ExperimentReport",
     "Item",
     "ItemEdit",
     "Items",
+    "ItemsOptions",
     "ModelVersion",
     "OnlineResult",
     "Options",

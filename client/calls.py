@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from . import replies
 from .exchange import Call, given
-from .inputs import ClickFields, Event, ItemEdit, ItemId, Names, Options
+from .inputs import ClickFields, Event, ItemEdit, ItemId, ItemsOptions, Names, Options
 
 
 def _segment(name: str | int) -> str:
@@ -36,7 +36,9 @@ def recommendations(session_id: str, **options: Unpack[Options]) -> Call[replies
     return Call(replies.Recommendations, "GET", f"sessions/{_segment(session_id)}/recommendations", options)
 
 
-def recommendations_for(items: Sequence[ItemId], **options: Unpack[Options]) -> Call[replies.Recommendations]:
+def recommendations_for(
+    items: Sequence[ItemId], **options: Unpack[ItemsOptions]
+) -> Call[replies.Recommendations]:
     """The same for a list of clicked items, oldest first, without a stored session."""
     return Call(replies.Recommendations, "POST", "recommendations", body={"items": items, **given(options)})
 
@@ -49,7 +51,7 @@ def rank(
     return Call(replies.Recommendations, "POST", f"sessions/{_segment(session_id)}/rank", body=body)
 
 
-def similar(item_id: ItemId, **options: Unpack[Options]) -> Call[replies.Recommendations]:
+def similar(item_id: ItemId, **options: Unpack[ItemsOptions]) -> Call[replies.Recommendations]:
     """What visitors go on to from this item."""
     return Call(replies.Recommendations, "GET", f"items/{_segment(item_id)}/similar", options)
 
@@ -111,11 +113,33 @@ def promote(version: str) -> Call[replies.LiveVersion]:
     )
 
 
-def rollback() -> Call[replies.LiveVersion]:
-    """Admin: return to the version that was live before. Never retried, or it could go back twice."""
-    return Call(replies.LiveVersion, "POST", "models/rollback", is_repeatable=False, is_slow=True)
+def rollback(from_version: str | None = None) -> Call[replies.LiveVersion]:
+    """Admin: return to the version that was live before. Never retried, or it could go back twice.
+
+    With `from_version`, it is refused unless that one is live.
+    """
+    body = given({"from": from_version})
+    return Call(replies.LiveVersion, "POST", "models/rollback", body=body, is_repeatable=False, is_slow=True)
 
 
 def results(days: int | None = None) -> Call[list[replies.OnlineResult]]:
-    """Admin: click-through and conversion for each experiment, placement and version."""
+    """Admin: click-through, conversion and revenue for each experiment, placement and version."""
     return Call(list[replies.OnlineResult], "GET", "models/results", {"days": days}, is_slow=True)
+
+
+def start_experiment(version: str, share: float = 0.1) -> Call[replies.ExperimentState]:
+    """Admin: send a share of the sessions to a version, `popular` or `external`. It ends the running experiment."""
+    body = {"version": version, "share": share}
+    return Call(
+        replies.ExperimentState, "PUT", "models/experiment", body=body, is_repeatable=False, is_slow=True
+    )
+
+
+def stop_experiment() -> Call[replies.ExperimentState]:
+    """Admin: end the experiment, if one is running."""
+    return Call(replies.ExperimentState, "DELETE", "models/experiment", is_slow=True)
+
+
+def verdict() -> Call[replies.ExperimentReport]:
+    """Admin: the running or last experiment, with each arm's revenue and who leads."""
+    return Call(replies.ExperimentReport, "GET", "models/experiment", is_slow=True)

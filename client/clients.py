@@ -95,6 +95,9 @@ class Client:
     promote = _blocking(calls.promote)
     rollback = _blocking(calls.rollback)
     results = _blocking(calls.results)
+    start_experiment = _blocking(calls.start_experiment)
+    stop_experiment = _blocking(calls.stop_experiment)
+    verdict = _blocking(calls.verdict)
 
 
 class AsyncClient:
@@ -142,3 +145,6 @@ class AsyncClient:
     promote = _awaited(calls.promote)
     rollback = _awaited(calls.rollback)
     results = _awaited(calls.results)
+    start_experiment = _awaited(calls.start_experiment)
+    stop_experiment = _awaited(calls.stop_experiment)
+    verdict = _awaited(calls.verdict)

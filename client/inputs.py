@@ -35,6 +35,10 @@ class Options(TypedDict, total=False):
     user_token: str | None  # from `sign_user`; the admin key needs none
 
 
+class ItemsOptions(Options, total=False):
+    session_id: str | None  # to take part in an experiment
+
+
 class ClickFields(TypedDict, total=False):
     type: Literal["view", "cart", "remove_from_cart", "purchase"]
     event_id: str | None

@@ -42,6 +42,7 @@ class Recommendations(BaseModel):
     recommendation_id: str
     model_version: str
     strategy: str
+    arm: str | None = None
     degraded: bool
     items: list[RecommendedItem]
     contexts: list[Context] = []
@@ -148,6 +149,42 @@ class ModelVersion(BaseModel):
 class LiveVersion(BaseModel):
     version: str
     live: bool
+    still_serving: str | None = None
+
+
+class ExperimentState(BaseModel):
+    running: bool
+    version: str | None = None
+    share: float | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+
+
+class ArmResult(BaseModel):
+    arm: str
+    sessions: int
+    orders: int
+    revenue: float
+    conversion: float | None
+    revenue_per_session: float | None
+    order_value: float | None
+
+
+class Difference(BaseModel):
+    revenue_per_session: float
+    interval: tuple[float, float]
+    percent: float | None
+    order_cap: float
+
+
+class ExperimentReport(ExperimentState):
+    verdict: str
+    summary: str
+    arms: list[ArmResult]
+    difference: Difference | None = None
+    more_sessions: int | None = None
+    admin_purchases_only: bool = False
+    warnings: list[str] = []
 
 
 class Rate(BaseModel):
@@ -158,10 +195,12 @@ class Rate(BaseModel):
 class OnlineResult(BaseModel):
     experiment: datetime | None
     version: str
+    live_version: str | None = None
     placement: str | None
     replies: int
     clicked: int
     converted: int
+    revenue: float = 0
     click_through: Rate
     conversion: Rate
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,7 +20,8 @@ from ..common.periodic import Job
 from ..model.bundle import Bundle, Manifest, read_manifest
 
 FORMAT_VERSION = 1  # of releases.json
-POPULAR = "popular"  # in place of a version: the control that ignores the session
+# In place of a version: the control that ignores the session, and the one that leaves the widgets to the shop.
+POPULAR, EXTERNAL = CONTROLS = "popular", "external"
 KEPT_VERSIONS = 10
 # Where a home that is a cache of object storage keeps its own state.
 CACHE_FOLDER = ".storage"
@@ -32,6 +34,11 @@ class Experiment(BaseModel):
     version: str
     share: float
     started: datetime
+    ended: datetime | None = None
+
+    @cached_property
+    def name(self) -> str:
+        return self.started.isoformat(timespec="milliseconds")
 
 
 class Releases(BaseModel):
@@ -41,9 +48,15 @@ class Releases(BaseModel):
     rolled_back: list[str] = []
     pinned: bool = False
     experiment: Experiment | None = None
+    last_experiment: Experiment | None = None  # of those that have ended
     # Epoch seconds.
     counts_since: float = 0  # the last rollback, before which no click is counted live
     erased: float = 0  # the last `forget`, before which nothing that was derived from clicks may be used
+
+    def end_experiment(self) -> None:
+        if self.experiment:
+            self.experiment.ended = datetime.now(UTC)
+            self.last_experiment, self.experiment = self.experiment, None
 
 
 def new_version(now: datetime) -> str:
@@ -142,7 +155,7 @@ class Home:
     def _make_live(self, version: str) -> None:
         with self._changing() as releases:
             if releases.experiment and releases.experiment.version == version:
-                releases.experiment = None
+                releases.end_experiment()
         with replacing(self.models / "current") as draft:
             draft.write_text(version + "\n", encoding="utf-8")
 
@@ -155,10 +168,18 @@ class Home:
                 releases.rolled_back = [each for each in releases.rolled_back if each != version]
             self._make_live(version)
 
-    def roll_back(self) -> str:
-        """Return to the predecessor, and say which that is. Only `promote` brings the other back."""
+    def roll_back(self, source: str | None = None, target: str | None = None) -> str:
+        """Return to the predecessor, and say which that is. Only `promote` brings the other back.
+
+        It is refused unless the live version is `source` and its predecessor `target`, where those are given.
+        """
         with self.lock():
             live, version = self.live_version(), self.predecessor()
+            if source not in (None, live) or target not in (None, version):
+                raise PasbrError(
+                    f"Nothing was rolled back, since the versions have changed: {live} is live now, and its "
+                    f"predecessor is {version or 'none'}."
+                )
             if live is None or version is None:
                 raise PasbrError("There is no earlier live version to roll back to. See `pasbr models list`.")
             self.open(version)
@@ -181,17 +202,17 @@ class Home:
         if not 0 < share < 1:
             raise PasbrError("The share of an experiment lies between 0 and 1, as in --share 0.1.")
         with self._changing() as releases:
-            self.open(None if version == POPULAR else version)
+            self.open(None if version in CONTROLS else version)
             if version == self.live_version():
                 raise PasbrError(
-                    f"Model {version} is the live one. Compare it with another, or with popular."
+                    f"Model {version} is the live one. Compare it with another, or with popular or external."
                 )
-            started = datetime.now(UTC)
-            releases.experiment = Experiment(version=version, share=share, started=started)
+            releases.end_experiment()
+            releases.experiment = Experiment(version=version, share=share, started=datetime.now(UTC))
 
     def stop_experiment(self) -> None:
         with self._changing() as releases:
-            releases.experiment = None
+            releases.end_experiment()
 
     def prune(self) -> list[str]:
         """Delete all but the newest versions and those that have a role, and say which went."""

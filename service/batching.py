@@ -7,6 +7,7 @@ writes can often still be read.
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,9 @@ from typing import Any
 from ..data.events import parse_session
 from . import metrics
 from .errors import OverloadedError, StoreUnavailableError
+from .experiments.enrolment import Enroller
 from .experiments.impressions import ImpressionCounter
-from .experiments.split import Split
+from .experiments.split import External, Split
 from .recommender import Recommender
 from .shopper_request import ShopperRequest
 from .stores.clicks import NewClick
@@ -183,11 +185,12 @@ class Batcher:
         breaker: Breaker,
         split: Callable[[], Split],
         impressions: ImpressionCounter,
+        enroller: Enroller,
         max_batch: int,
         read_timeout: float,
     ) -> None:
         self._store, self._breaker, self._split, self._impressions = store, breaker, split, impressions
-        self._read_timeout = read_timeout
+        self._enroller, self._read_timeout = enroller, read_timeout
         self._clicks = BatchQueue(self._store_clicks, self._recommend_by_arm, max_batch)
         self._reads = BatchQueue(self._read_sessions, self._recommend_by_arm, max_batch)
         # A read that took too long. Until it returns or fails, later ones do without the store.
@@ -235,18 +238,28 @@ class Batcher:
                 _attach_session(request, result.session)
             else:
                 request.error = _not_stored(failure)
+        if experiment := self._split().experiment:
+            rankings = (request.ranking for request in batch if request.ranking and not request.error)
+            if unsure := self._enroller.recall(experiment, rankings):
+                await self._enroller.enrol(experiment, unsure)
 
     async def _read_sessions(self, batch: Sequence[PendingRequest]) -> None:
         readers = [
-            (request, request.ranking) for request in batch if request.ranking and request.ranking.session_id
+            (request, ranking)
+            for request in batch
+            if (ranking := request.ranking) and ranking.session_id and ranking.reads_session
         ]
-        if not readers:
+        experiment = self._split().experiment
+        unsure = self._enroller.recall(experiment, (request.ranking for request in batch if request.ranking))
+        if not readers and not unsure:
             return
         if not self._breaker.error and not self._late_read:
             timeout = Countdown(self._read_timeout, lambda: self._abandon_read(batch))
             sessions = None
             try:
                 _, sessions = await self._store.exchange([], [each.session_id or "" for _, each in readers])
+                if experiment and unsure:
+                    await self._enroller.enrol(experiment, unsure)
             except StoreUnavailableError as error:
                 self._breaker.trip(error)
             finally:
@@ -268,17 +281,20 @@ class Batcher:
     def _recommend_by_arm(self, batch: Sequence[PendingRequest]) -> None:
         split = self._split()
         ranked = [(request, request.ranking) for request in batch if request.ranking and not request.error]
-        arms = [split.assign(ranking) for _, ranking in ranked]
-        for recommender in split.recommenders:
-            if assigned := [
-                request for (request, _), arm in zip(ranked, arms, strict=True) if arm[0] is recommender
-            ]:
-                self._recommend(recommender, assigned)
-        for (request, ranking), (_, experiment, version) in zip(ranked, arms, strict=True):
-            if request.reply:
-                self._impressions.count(request.reply, experiment, version, ranking.options.placement)
+        assignments = [split.assign(ranking, self._enroller) for _, ranking in ranked]
+        by_answerer: defaultdict[Recommender | External, list[PendingRequest]] = defaultdict(list)
+        for (request, _), assignment in zip(ranked, assignments, strict=True):
+            by_answerer[assignment.answerer].append(request)
+        for answerer, assigned in by_answerer.items():
+            self._recommend(answerer, assigned)
+        live_version = split.live.manifest.version
+        for (request, ranking), (_, arm, version, experiment) in zip(ranked, assignments, strict=True):
+            if reply := request.reply:
+                reply["arm"] = arm
+                placement = ranking.options.placement
+                self._impressions.count(reply, experiment, version, placement, experiment and live_version)
 
-    def _recommend(self, recommender: Recommender, batch: Sequence[PendingRequest]) -> None:
+    def _recommend(self, recommender: Recommender | External, batch: Sequence[PendingRequest]) -> None:
         try:
             replies = recommender.recommend([request.ranking for request in batch if request.ranking])
         except Exception as error:

@@ -13,10 +13,11 @@ from typing import Any
 from ..common.memory import return_freed_memory
 from ..common.periodic import Job, repeating
 from ..home.edits import add_to_journal
-from ..home.registry import POPULAR, Home
+from ..home.registry import CONTROLS, Experiment, Home
 from ..model.engines import Device, EngineName, choose_engine
 from .batching import Batcher, Breaker
 from .errors import StoreUnavailableError
+from .experiments.enrolment import Enroller
 from .experiments.impressions import ImpressionCounter
 from .experiments.split import Split
 from .loading import Loader
@@ -48,13 +49,15 @@ class Worker:
         self.device, self.engine = choose_engine(settings.device, settings.engine)
         self.store, self._owner, self._claim_due = open_store(settings), owner_for(settings), 0.0
         self._loader = Loader(self.home, self.device, self.engine, settings)
-        self._split, self.impressions = Split(self._loader.first()), ImpressionCounter(self.home)
+        self._split = Split(self._loader.first())
+        self._impressions, self._enroller = ImpressionCounter(self.home), Enroller(self.home, self.store)
         self.breaker = Breaker()
         self.batcher = Batcher(
             self.store,
             self.breaker,
             lambda: self._split,
-            self.impressions,
+            self._impressions,
+            self._enroller,
             MAX_BATCH[self.device],
             settings.read_timeout,
         )
@@ -64,6 +67,15 @@ class Worker:
     def recommender(self) -> Recommender:
         """The live version's."""
         return self._split.live
+
+    @property
+    def experiment(self) -> Experiment | None:
+        """The one that this worker serves."""
+        return self._split.experiment
+
+    async def save_results(self) -> None:
+        await self._impressions.save()
+        await self._enroller.save()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -81,7 +93,7 @@ class Worker:
         try:
             async with repeating(
                 *(Job(*job, ignored=(StoreUnavailableError,)) for job in jobs),
-                Job("Saving online results", self.impressions.save, IMPRESSIONS_SECONDS, runs_at_end=True),
+                Job("Saving online results", self.save_results, IMPRESSIONS_SECONDS, runs_at_end=True),
             ):
                 yield
         finally:
@@ -145,7 +157,7 @@ class Worker:
         before, experiment = self._split, self.home.releases().experiment
         live = await self._ready(self.home.live_version()) or before.live
         challenger = None
-        if experiment and experiment.version != POPULAR:
+        if experiment and experiment.version not in CONTROLS:
             challenger = await self._ready(experiment.version)
             if challenger is None or challenger is live:
                 experiment = challenger = None

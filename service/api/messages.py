@@ -49,7 +49,7 @@ def _too_large(limit: int) -> TooLargeError:
     return TooLargeError(f"The body is larger than {limit // 1024:,} KiB.")
 
 
-async def read_json(scope: Scope, receive: Receive, limit: int) -> Any:
+async def read_json(scope: Scope, receive: Receive, limit: int, *, is_required: bool = True) -> Any:
     """Parse the body as JSON whatever its content type says, since a browser's beacon sends it as text."""
     for name, value in scope["headers"]:
         # The HTTP parser has checked that it is a number. `int` refuses a very long one, and `float` does not.
@@ -65,6 +65,8 @@ async def read_json(scope: Scope, receive: Receive, limit: int) -> Any:
             raise _too_large(limit)
         if not message.get("more_body"):
             break
+    if not body and not is_required:
+        return None
     try:
         # This parser refuses NaN, lone surrogates and nesting past 200 levels.
         document = from_json(body, allow_inf_nan=False)

@@ -61,7 +61,12 @@ class GuardedRoute(APIRoute):
             try:
                 self.authorize(request.app.state["access"], request.scope)
                 if self.body_field:
-                    document = await read_json(request.scope, request.receive, self.body_limit)
+                    document = await read_json(
+                        request.scope,
+                        request.receive,
+                        self.body_limit,
+                        is_required=self.body_field.field_info.is_required(),
+                    )
                     request = ParsedRequest(request, document)
                 return await handle(request)
             except Exception as error:

@@ -1,1 +1,1 @@
-"""Online results: which version answers a session, and how often its replies are clicked."""
+"""Online results and experiments: who answers a session, what its replies earn, and which arm wins."""

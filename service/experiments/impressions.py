@@ -5,7 +5,6 @@ a visitor, who may not have consented.
 """
 
 import asyncio
-import hashlib
 import secrets
 import time
 import zlib
@@ -14,13 +13,12 @@ from typing import Any
 
 from ...home.impressions import DAY_SECONDS, Arm, Counts, write_impressions
 from ...home.registry import Home
+from .credit import HEAD_LENGTH, TAG_LENGTH, sign
 
 BUCKETS = 256
 # Anyone can make up placements. Beyond this many in a worker's day, they count as one.
 MAX_ARMS = 200
 OTHER_PLACEMENTS = "(other)"
-# A `recommendation_id` is hexadecimal: the tag of its arm and day, two digits of bucket, and a random part.
-TAG_LENGTH, ID_LENGTH = 12, 28
 
 
 class ImpressionCounter:
@@ -29,31 +27,45 @@ class ImpressionCounter:
     def __init__(self, home: Home) -> None:
         self._home, self._worker = home, secrets.token_hex(6)
         self._day = int(time.time() // DAY_SECONDS)
-        self._arms: dict[tuple[str | None, str, str | None], Counts] = {}
+        self._arms: dict[Arm, Counts] = {}
         self._is_saved = True
         self._thread = ThreadPoolExecutor(1, "impressions")  # one, so that saves land in order
 
     def count(
-        self, reply: dict[str, Any], experiment: str | None, version: str, placement: str | None
+        self,
+        reply: dict[str, Any],
+        experiment: str | None,
+        version: str,
+        placement: str | None,
+        live_version: str | None = None,
     ) -> None:
-        counts = self._arms.get((experiment, version, placement)) or self._add(experiment, version, placement)
-        random = reply["recommendation_id"][: ID_LENGTH - TAG_LENGTH - 2]
-        bucket = zlib.crc32((reply["session_id"] or random).encode()) % BUCKETS
-        counts.replies[bucket] += 1
+        """Count the reply, and give it the id that proves it."""
+        arm: Any = (
+            experiment,
+            version,
+            placement,
+            live_version,
+        )  # a plain tuple finds an `Arm`, and is made faster
+        tag, replies, key = self._arms.get(arm) or self._add(Arm(*arm))
+        random, session_id = reply["recommendation_id"][: HEAD_LENGTH - TAG_LENGTH - 2], reply["session_id"]
+        bucket = zlib.crc32((session_id or random).encode()) % BUCKETS
+        replies[bucket] += 1
         self._is_saved = False
-        reply["recommendation_id"] = f"{counts.tag}{bucket:02x}{random}"
+        item_ids = [item["item_id"] for item in reply.get("items", ())]
+        reply["recommendation_id"] = sign(key or "", f"{tag}{bucket:02x}{random}", session_id, item_ids)
 
-    def _add(self, experiment: str | None, version: str, placement: str | None) -> Counts:
-        arm = experiment, version, placement if len(self._arms) < MAX_ARMS else OTHER_PLACEMENTS
+    def _add(self, arm: Arm) -> Counts:
+        """Each counter has a key of its own, which travels with its counts, so that replicas need share no secret."""
+        if len(self._arms) >= MAX_ARMS:
+            arm = arm._replace(placement=OTHER_PLACEMENTS)
         if arm not in self._arms:
-            tag = hashlib.blake2b(repr((self._day, arm)).encode(), digest_size=TAG_LENGTH // 2).hexdigest()
-            self._arms[arm] = Counts(tag, [0] * BUCKETS)
+            self._arms[arm] = Counts(secrets.token_hex(TAG_LENGTH // 2), [0] * BUCKETS, secrets.token_hex(16))
         return self._arms[arm]
 
     async def save(self) -> None:
         """Write the day's counts if they have changed, and start the next day when it has come."""
         day = self._day
-        arms = {Arm(*arm): Counts(tag, replies.copy()) for arm, (tag, replies) in self._arms.items()}
+        arms = {arm: counts._replace(replies=counts.replies.copy()) for arm, counts in self._arms.items()}
         was_saved, self._is_saved = self._is_saved, True
         if (today := int(time.time() // DAY_SECONDS)) > self._day:
             self._day, self._arms = today, {}

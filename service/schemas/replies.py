@@ -11,6 +11,8 @@ from ...data.items import FIELDS, ItemField, Kind
 from ...model.bundle import Verdict
 from ...model.ranking.request import StrategyName
 
+Arm = Literal["live", "experiment"]
+
 
 class Reply(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -90,7 +92,10 @@ class Recommendations(Reply):
     session_id: str | None = Field(examples=["s1"])
     recommendation_id: str
     model_version: str
-    strategy: StrategyName
+    strategy: StrategyName | Literal["external"]
+    arm: Arm | None = Field(
+        description="The session's; `live` outside an experiment, and null without a session."
+    )
     degraded: bool = Field(description="The store is down, so the session could not be read.")
     items: list[RecommendedItem]
     contexts: list[Context] | None = Field(
@@ -197,6 +202,49 @@ class ModelVersion(Reply):
 class LiveVersion(Reply):
     version: str = Field(description="Every worker serves it within seconds.")
     live: bool
+    still_serving: str | None = Field(
+        default=None, description="The version that shoppers get meanwhile, if the swap waits for the store."
+    )
+
+
+class Experiment(Reply):
+    version: str | None = Field(default=None, description="A model version, `popular` or `external`.")
+    share: float | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+
+
+class ExperimentState(Experiment):
+    running: bool
+
+
+class ArmResult(Reply):
+    arm: Arm
+    sessions: int
+    orders: int
+    revenue: float = Field(description="The plain sum.")
+    conversion: float | None = Field(description="The sessions with an order, in percent.")
+    revenue_per_session: float | None
+    order_value: float | None
+
+
+class Difference(Reply):
+    """The experiment's arm less the live one, with large orders capped."""
+
+    revenue_per_session: float
+    interval: tuple[float, float] = Field(description="95%, at all times at once.")
+    percent: float | None = Field(description="Of the live arm's.")
+    order_cap: float
+
+
+class ExperimentReport(ExperimentState):
+    verdict: Literal["live", "experiment", "undecided"]
+    summary: str = Field(description="The verdict in words.")
+    arms: list[ArmResult] = Field(description="Empty if no experiment has run.")
+    difference: Difference | None = None
+    more_sessions: int | None = Field(default=None, description="While undecided, about how many it needs.")
+    admin_purchases_only: bool = False
+    warnings: list[str] = []
 
 
 class Rate(Reply):
@@ -206,11 +254,15 @@ class Rate(Reply):
 
 class OnlineResult(Reply):
     experiment: str | None = Field(description="When it started. Null for traffic outside any experiment.")
-    version: str = Field(description="Or `popular`.")
+    version: str = Field(description="Or `popular`, or `external`.")
+    live_version: str | None = Field(description="In an experiment. Compare only rows that have the same.")
     placement: str | None
     replies: int
-    clicked: int = Field(description="Replies whose `recommendation_id` came back with a click.")
-    converted: int = Field(description="Replies whose clicked item the session then bought.")
+    clicked: int = Field(
+        description="Replies whose `recommendation_id` came back with a click on one of their items."
+    )
+    converted: int = Field(description="Replies whose clicked item the session then bought, in any variant.")
+    revenue: float = Field(description="Of those purchases. Each counts for the last such click.")
     click_through: Rate
     conversion: Rate
 
@@ -254,6 +306,7 @@ class Traffic(Reply):
     fallbacks: int = Field(description="Replies of popular items.")
     unknown_item_clicks: int
     store_errors: int
+    experiment: Experiment | None = Field(description="The one that is being served.")
 
 
 class MinedPattern(Reply):

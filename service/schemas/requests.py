@@ -12,6 +12,7 @@ from ...data.items import FIELDS, TYPES, Name, Price, Text, as_list, integer_as_
 from ...model.ranking.request import MAX_LIST_LENGTH, Count, ExcludeSeen, Names, Options, Strict
 
 MAX_BATCH_LENGTH = 10_000  # items in `PATCH /items`, and events in `POST /events`
+MAX_RECOMMENDATION_ID = 3_000  # it grows with the reply, by under three characters an item
 MAX_FIELDS = 64  # of one JSON object
 SESSION_ID = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
 
@@ -50,6 +51,9 @@ def _checked_time(stated: datetime) -> datetime:
 
 SessionId = Annotated[str, BeforeValidator(integer_as_text), AfterValidator(_checked_session_id)]
 SessionIdInPath = Annotated[str, BeforeValidator(_percent_decoded), AfterValidator(_checked_session_id)]
+RecommendationId = Annotated[
+    str, Field(min_length=1, max_length=MAX_RECOMMENDATION_ID), BeforeValidator(integer_as_text)
+]
 ItemIdInPath = Annotated[str, BeforeValidator(_percent_decoded)]
 
 
@@ -79,7 +83,19 @@ class ClickOptions(QueryOptions):
     k: Count | None = Field(default=None, description="If given, the reply holds this many recommendations.")  # pyright: ignore[reportIncompatibleVariableOverride]
 
 
-class RecommendationsRequest(ShopperOptions):
+class ItemsOptions(ShopperOptions):
+    """For a request about given items, which reads no session."""
+
+    session_id: SessionId | None = Field(
+        default=None, description="Lets the request take part in an experiment. Its clicks are not read."
+    )
+
+
+class ItemQueryOptions(ItemsOptions, QueryOptions):
+    """For a product page."""
+
+
+class RecommendationsRequest(ItemsOptions):
     model_config = _example({"items": ["A13", "B4"], "k": 20})
 
     items: Names = Field(description="The items clicked, oldest first.")
@@ -108,7 +124,9 @@ class ClickRequest(User):
     order_id: Name | None = Field(
         default=None, description="A session's purchases with one id are one order."
     )
-    recommendation_id: Name | None = Field(default=None, description="Of the reply that showed the item.")
+    recommendation_id: RecommendationId | None = Field(
+        default=None, description="Of the reply that showed the item."
+    )
     train: bool = Field(default=True, description="False: the click serves this session and is not kept.")
     price: Price | None = Field(
         default=None,
@@ -164,3 +182,19 @@ class ItemSearch(Strict):
     category: Annotated[Names, BeforeValidator(_without_blanks)] = Field(default=[])
     offset: int = Field(default=0, ge=0, le=2**31)
     limit: int = Field(default=100, ge=1, le=MAX_BATCH_LENGTH)
+
+
+class RollbackRequest(Strict):
+    model_config = _example({})
+
+    source: Name | None = Field(
+        default=None, alias="from", description="409 unless this version is the live one."
+    )
+    target: Name | None = Field(default=None, alias="to", description="409 unless this is its predecessor.")
+
+
+class ExperimentRequest(Strict):
+    model_config = _example({"version": "popular", "share": 0.1})
+
+    version: Name = Field(description="A model version, `popular` or `external`.")
+    share: float = Field(default=0.1, gt=0, lt=1, description="Of the sessions.")

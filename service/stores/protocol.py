@@ -11,11 +11,13 @@ from ..errors import StoreUnavailableError
 from .clicks import NewClick
 from .owner import Owner
 
-# 2 added a store's owner, `trusted` in the queue's records and `user_key` in sessions, and made edits a log.
+# 2 added a store's owner, `trusted` in the queue's records and `user_key` in sessions, made edits a log,
+# and keeps sessions' arms.
 FORMAT_VERSION = 2
 # A batch of edits stays this long, copied or not, so that every worker reads it from the store first.
 EDIT_LOG_SECONDS = 60
 FORMAT_1_EDITS_AT_ONCE = 500
+ARM_SECONDS = 4 * 3600  # for which a session's arm is kept after it was last asked for
 
 
 class Appended(NamedTuple):
@@ -45,6 +47,10 @@ class SessionStore(Protocol):
 
         Each click is one atomic step: drop a repeat, append to the session, append to the event queue.
         """
+        ...
+
+    async def keep_first_arms(self, offers: Sequence[tuple[int, bool]]) -> list[bool | None]:
+        """Keep each arm under its 64-bit key, unless that has one. Returns those that were there, in order."""
         ...
 
     async def delete_session(self, session_id: str) -> None: ...

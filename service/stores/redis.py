@@ -20,6 +20,7 @@ from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import Countdown
 from .owner import ForeignStoreError, Owner, Ownership
 from .protocol import (
+    ARM_SECONDS,
     EDIT_LOG_SECONDS,
     FORMAT_1_EDITS_AT_ONCE,
     FORMAT_VERSION,
@@ -44,6 +45,7 @@ SCAN_SECONDS = 60  # to find that many, among any number of other keys
 REWRITE_SECONDS = 600  # for the append-only file
 PROBE_COMMANDS = Path(__file__).with_name("probe_commands.lua").read_bytes()
 APPEND_CLICK = Path(__file__).with_name("append_click.lua").read_bytes()
+KEEP_FIRST_ARM = Path(__file__).with_name("keep_first_arm.lua").read_bytes()
 MARK_COPIED = Path(__file__).with_name("mark_copied.lua").read_bytes()
 
 
@@ -211,6 +213,17 @@ class RedisStore:
             self._had_trouble |= not isinstance(error, exceptions.OutOfMemoryError)
             raise ClicksRefusedError(_unavailable(error), appended)
         return appended
+
+    async def keep_first_arms(self, offers: Sequence[tuple[int, bool]]) -> list[bool | None]:
+        commands = [
+            ("EVAL", KEEP_FIRST_ARM, 1, f"{self._prefix}:arm:{key:x}", int(arm), round(ARM_SECONDS * 1000))
+            for key, arm in offers
+        ]
+        async with self._deadline():
+            results = await self._server.execute_each(commands)
+        if error := next((each for each in results if isinstance(each, Exception)), None):
+            raise StoreUnavailableError(_unavailable(error))
+        return [None if first is None else first == b"1" for first in results]
 
     async def delete_session(self, session_id: str) -> None:
         async with self._deadline():

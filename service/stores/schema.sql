@@ -9,3 +9,6 @@ CREATE TABLE IF NOT EXISTS edit_log (
 );
 -- One row: how far the edit log has been copied into the home.
 CREATE TABLE IF NOT EXISTS edits_copied (id INTEGER PRIMARY KEY CHECK (id = 0), number INTEGER NOT NULL);
+-- The first arm of each session in an experiment, under a hash of both.
+CREATE TABLE IF NOT EXISTS arms (key BLOB PRIMARY KEY, in_experiment INTEGER NOT NULL, expires REAL NOT NULL);
+CREATE INDEX IF NOT EXISTS arms_by_expiry ON arms (expires);

@@ -23,6 +23,7 @@ from .clicks import MAX_SESSION_BYTES, MAX_SESSION_LENGTH, NewClick
 from .countdown import STEPS
 from .owner import Owner
 from .protocol import (
+    ARM_SECONDS,
     EDIT_LOG_SECONDS,
     FORMAT_1_EDITS_AT_ONCE,
     FORMAT_VERSION,
@@ -150,6 +151,17 @@ class SqliteStore:
             self._database.execute("INSERT INTO log (click) VALUES (?)", (click.record,))
         return Appended(session, duplicate=False)
 
+    async def keep_first_arms(self, offers: Sequence[tuple[int, bool]]) -> list[bool | None]:
+        def keep(key: bytes, arm: bool) -> bool | None:
+            first = self._database.execute("SELECT in_experiment FROM arms WHERE key = ?", (key,)).fetchone()
+            self._database.execute(
+                "INSERT INTO arms VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET expires = excluded.expires",
+                (key, arm, time.time() + ARM_SECONDS),
+            )
+            return bool(first[0]) if first else None
+
+        return await self._run(lambda: [keep(key.to_bytes(8), arm) for key, arm in offers], writes=True)
+
     async def delete_session(self, session_id: str) -> None:
         await self._change("DELETE FROM sessions WHERE id = ?", session_id)
 
@@ -216,7 +228,8 @@ class SqliteStore:
         """A file stays where it is."""
 
     async def maintain(self) -> None:
-        await self._delete_gradually("sessions", "expires <= ?", EXPIRED_AT_ONCE, time.time())
+        for table in ("sessions", "arms"):
+            await self._delete_gradually(table, "expires <= ?", EXPIRED_AT_ONCE, time.time())
         if self._needs_checkpoint():
             await asyncio.to_thread(self._checkpoint)
 

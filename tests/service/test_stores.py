@@ -162,3 +162,8 @@ async def test_the_embedded_stores_journal_shrinks_back_and_loses_nothing(tmp_pa
     _, sessions = await store.exchange([], [f"s{number}" for number in range(count)])
     assert all(sessions) and (await store.status())[0] == count
     await store.close()
+
+
+async def test_a_session_keeps_its_first_arm_whichever_worker_asks(connect):
+    assert await connect().keep_first_arms([(1, True), (2**64 - 1, False), (1, False)]) == [None, None, True]
+    assert await connect().keep_first_arms([(2**64 - 1, True), (1, False), (3, True)]) == [False, True, None]

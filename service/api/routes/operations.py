@@ -68,6 +68,9 @@ async def _read_gauges(worker: Worker) -> list[GaugeMetricFamily]:
         _gauge("home_free_bytes", "Free space on the home's disk.", disk.free),
         _gauge("store_up", "Whether the store answers.", status is not None),
     ]
+    if running := worker.experiment:
+        meaning = "The share of sessions that the running experiment gets."
+        gauges.append(_gauge("experiment_share", meaning, running.share, version=running.version))
     if status:
         lag = max(0, now - status.oldest_click) if status.oldest_click else 0
         gauges += [
@@ -89,6 +92,7 @@ async def metrics(worker: CurrentWorker) -> Response:
 
 
 @admin_router.get("/traffic", response_model=Traffic)
-async def traffic() -> JsonReply:
+async def traffic(worker: CurrentWorker) -> JsonReply:
     """Requests and their latency for each route, over all workers since the service started."""
-    return JsonReply(await asyncio.to_thread(lambda: summarize(exposition().decode())))
+    totals, experiment = await asyncio.to_thread(lambda: summarize(exposition().decode())), worker.experiment
+    return JsonReply(totals | {"experiment": experiment and experiment.model_dump(mode="json")})

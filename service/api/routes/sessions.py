@@ -25,6 +25,8 @@ async def session(worker: CurrentWorker, session_id: SessionPath) -> JsonReply:
 @router.post("/events", response_model=EventsReceipt)
 async def events(worker: CurrentWorker, body: EventsRequest) -> JsonReply:
     """Store many clicks. One bad event stores none. After a 503 some may be stored, so give event ids."""
+    if not worker.breaker.error and any(event.type == "purchase" for event in body.events):
+        await worker.follow_edits()  # for a price that the shop has just sent to another worker
     duplicates = 0
     for first in range(0, len(body.events), EVENTS_AT_ONCE):
         clicks = [

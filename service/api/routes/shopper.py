@@ -11,6 +11,8 @@ from ...schemas.replies import ClickReceipt, Deleted, Recommendations
 from ...schemas.requests import (
     ClickOptions,
     ClickRequest,
+    ItemQueryOptions,
+    ItemsOptions,
     QueryOptions,
     RankRequest,
     RecommendationsRequest,
@@ -43,10 +45,21 @@ def _for_session(
     )
 
 
-def _for_items(request: Request, options: ShopperOptions, item_ids: list[str]) -> ShopperRequest:
+def _for_items(request: Request, options: ItemsOptions, item_ids: list[str]) -> ShopperRequest:
+    user_id = _access(request).require_user(request.scope, options)
     return ShopperRequest(
-        options, views(item_ids), user_id=_access(request).require_user(request.scope, options)
+        options, views(item_ids), session_id=options.session_id, reads_session=False, user_id=user_id
     )
+
+
+def _for_product_page(
+    request: Request, worker: Worker, options: ItemQueryOptions, item_id: str, **changes: object
+) -> ShopperRequest:
+    """About one item, which is never in the reply. `changes` replace options."""
+    if worker.recommender.catalogue.row(item_id) < 0:
+        raise NotFoundError("The catalogue has no item with this id.")
+    options = options.model_copy(update={"exclude": [*options.exclude, item_id], **changes})
+    return _for_items(request, options, [item_id])
 
 
 async def _recommend(request: Request, worker: Worker, ranking: ShopperRequest) -> JsonReply:
@@ -124,13 +137,10 @@ async def rank(
 
 @fast_router.get("/items/{item_id}/similar", response_model=Recommendations)
 async def similar(
-    request: Request, worker: CurrentWorker, item_id: ItemPath, options: Annotated[QueryOptions, Query()]
+    request: Request, worker: CurrentWorker, item_id: ItemPath, options: Annotated[ItemQueryOptions, Query()]
 ) -> JsonReply:
     """What visitors go on to from this item; never the item itself."""
-    if worker.recommender.catalogue.row(item_id) < 0:
-        raise NotFoundError("The catalogue has no item with this id.")
-    options = options.model_copy(update={"exclude": [*options.exclude, item_id]})
-    return await _recommend(request, worker, _for_items(request, options, [item_id]))
+    return await _recommend(request, worker, _for_product_page(request, worker, options, item_id))
 
 
 @fast_router.delete("/sessions/{session_id}", response_model=Deleted)

@@ -14,6 +14,7 @@ from pasbr.home.registry import Home
 from pasbr.service.maintenance.background import prepare_replica
 from pasbr.service.maintenance.forgetting import forget
 from support.edits import stored_edits
+from support.experiments import work_through
 from support.object_stores import ACCESS_KEY, SECRET_KEY
 from support.processes import ADMIN_KEY, Service, eventually, ids, pasbr
 from support.versions import copy_version
@@ -77,6 +78,13 @@ def test_two_replicas_act_as_one_service_and_outlast_the_storage(first, server, 
     assert caches and archived(first) == ["b", "c", "d"]
     logs = one.log.read_text() + two.log.read_text()
     assert SECRET_KEY not in logs and ACCESS_KEY not in logs and '"exception"' not in logs
+
+
+@pytest.mark.slow
+def test_two_replicas_add_up_one_experiment(first, replica):
+    one, two = replica("one"), replica("two")
+    report = work_through(one, two)
+    eventually(lambda: two.admin.get("/models/experiment").json() == report)
 
 
 def test_what_would_differ_between_replicas_is_refused(machine, settings_of):

@@ -150,10 +150,12 @@ def results(
     for row in rows:
         title = f"Experiment of {row['experiment']}" if row["experiment"] else "Outside experiments"
         title += f", while {row['live_version']} was live" if row["live_version"] else ""
-        headers = "Placement", "Version", "Replies", "Click-through %", "Conversion %", "Revenue"
-        table = Table(*headers, title=title, caption="With 95% intervals", box=None, pad_edge=False)
+        headers = "Placement", "Version", "Replies", "Click-through", "Conversion", "Revenue"
+        table = Table(
+            *headers, title=title, caption="Rates in %, with 95% intervals", box=None, pad_edge=False
+        )
         table = tables.setdefault(title, table)
-        table.columns[1].no_wrap, table.columns[3].min_width = True, len("Click-through")
+        table.columns[1].no_wrap = True
         figures = _rate(row["click_through"]), _rate(row["conversion"]), f"{row['revenue']:,.2f}"
         # Shoppers' pages name the placements, and could name one with a terminal's escape codes.
         table.add_row(repr(row["placement"] or "")[1:-1], row["version"], f"{row['replies']:,}", *figures)

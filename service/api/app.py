@@ -16,7 +16,7 @@ from ..settings import ServiceSettings
 from ..worker import Worker
 from .access import Access
 from .messages import error_reply
-from .routes import items, models, operations, page, sessions, shopper, storefront
+from .routes import contexts, examples, items, models, operations, page, sessions, shopper, storefront
 from .routing import FastShopperRoute, Handler
 
 ROUTERS = (
@@ -24,10 +24,12 @@ ROUTERS = (
     sessions.router,
     items.router,
     models.router,
+    contexts.router,
     operations.admin_router,
     storefront.router,
     operations.router,
     page.router,
+    examples.router,
     storefront.demo_router,
 )
 
@@ -95,6 +97,7 @@ def create_app(settings: ServiceSettings) -> ASGIApp:
         redirect_slashes=False,
         docs_url=None,  # FastAPI's loads its files from another site
         redoc_url=None,
+        openapi_url=None,  # `examples` serves it
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _routing_error},
     )

@@ -25,9 +25,16 @@ async def _worker(request: Request) -> Worker:
 CurrentWorker = Annotated[Worker, Depends(_worker)]
 SessionPath = Annotated[
     SessionIdInPath,
-    Path(description="A secret that the shop draws at random, of 16 characters or more.", examples=["s1"]),
+    Path(
+        description="A secret that the shop draws at random, of 16 characters or more.",
+        openapi_examples={"A short one, to try": {"value": "s1"}},
+    ),
 ]
-ItemPath = Annotated[ItemIdInPath, Path(description="Percent-encoded.", examples=["A13"])]
+ItemPath = Annotated[
+    ItemIdInPath, Path(description="Percent-encoded.", openapi_examples={"An item": {"value": "A13"}})
+]
+# Without an example, which one click in `/docs` would carry out.
+ItemToDeletePath = Annotated[ItemIdInPath, Path(description="Percent-encoded.")]
 
 
 class ParsedRequest(Request):

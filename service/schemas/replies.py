@@ -319,6 +319,7 @@ class MinedPattern(Reply):
 
 class Community(Reply):
     id: int | None = Field(description="Null for the patterns outside any community.")
+    name: str = Field(description="After its commonest items.", examples=["Tent, Stove, Gas"])
     patterns: list[MinedPattern]
 
 

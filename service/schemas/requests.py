@@ -143,6 +143,8 @@ class Event(ClickRequest):
 
 
 class EventsRequest(Strict):
+    model_config = _example({"events": [{"session_id": "s1", "item_id": "A13"}]})
+
     events: list[Annotated[Event, BeforeValidator(_few_fields)]] = Field(
         max_length=MAX_BATCH_LENGTH, fail_fast=True, description="Stored in this order."
     )
@@ -170,7 +172,7 @@ else:
 
 
 class ItemsRequest(Strict):
-    model_config = _example({"items": [{"item_id": "A13", "price": 30, "available": False}]})
+    model_config = _example({"items": [{"item_id": "A13", "available": True}]})
 
     items: list[Annotated[ItemEdit, BeforeValidator(_few_fields)]] = Field(
         max_length=MAX_BATCH_LENGTH, fail_fast=True

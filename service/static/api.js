@@ -10,6 +10,11 @@ export class ApiError extends Error {
     super(detail);
     this.status = status;
   }
+
+  /** No reply came, or only a proxy's. */
+  get isOutage() {
+    return [0, 502, 504].includes(this.status);
+  }
 }
 
 async function send(path, { query = {}, body, method = body ? "POST" : "GET", key = adminKey } = {}) {

@@ -9,10 +9,12 @@ import { storefrontView } from "./storefront/view.js";
 const [main, problem, lock, shopKind] = ["main", "#problem", "#lock", "#shop-kind"].map((selector) =>
   document.querySelector(selector),
 );
+const RETRY_MS = 2000;
 const isOperator = () => location.hash === "#operator";
 
 // Kept while the operator's view is open, so that the session goes on afterwards.
 let storefront = { builtFor: null, element: null };
+let shownHash = null;
 
 async function readLiveModel() {
   const ready = await call("health/ready");
@@ -44,6 +46,7 @@ const route = newestOnly(chooseView, (view) => {
   for (const link of document.querySelectorAll("nav a[href^='#']")) {
     link.ariaCurrent = (link.hash === "#operator") === isOperator() ? "page" : null;
   }
+  shownHash = location.hash;
   lock.hidden = !hasKey();
   fill(problem);
   fill(main, view).querySelector(".sign-in input")?.focus();
@@ -55,6 +58,19 @@ function lockUp() {
   document.querySelector("dialog")?.close();
   fill(main);
   route();
+}
+
+let retry = null;
+
+/** Takes the message down once the service answers again, and shows the view if that had failed to load. */
+function awaitService() {
+  async function tryAgain() {
+    if (!(await call("health/live").catch(() => null))) return awaitService();
+    fill(problem);
+    if (shownHash !== location.hash || !main.hasChildNodes()) route();
+  }
+  clearTimeout(retry);
+  retry = setTimeout(tryAgain, RETRY_MS);
 }
 
 // Every request that fails ends here, unless its caller has something better to say.
@@ -70,6 +86,8 @@ addEventListener("unhandledrejection", (event) => {
     error.message,
     button("Dismiss", () => fill(problem)),
   );
+  if (error.isOutage) awaitService();
+  else clearTimeout(retry);
 });
 addEventListener("hashchange", route);
 lock.addEventListener("click", lockUp);

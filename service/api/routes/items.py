@@ -15,7 +15,7 @@ from ...schemas.requests import ItemSearch, ItemsRequest
 from ...storefront import matching
 from ...worker import Worker
 from ..messages import JsonReply
-from ..routing import AdminRoute, CurrentWorker, ItemPath, router_of
+from ..routing import AdminRoute, CurrentWorker, ItemPath, ItemToDeletePath, router_of
 
 router = router_of(AdminRoute)
 
@@ -73,7 +73,7 @@ async def get_item(worker: CurrentWorker, item_id: ItemPath) -> JsonReply:
 
 
 @router.delete("/items/{item_id}", response_model=Deleted)
-async def delete_item(worker: CurrentWorker, item_id: ItemPath) -> JsonReply:
+async def delete_item(worker: CurrentWorker, item_id: ItemToDeletePath) -> JsonReply:
     """Take an item out of the catalogue. Clicks on it still count, and a PATCH brings it back."""
     _listed_row(await _current_catalogue(worker, to_edit=True), item_id)
     await worker.edit_items({item_id: {LISTED: False}})

@@ -19,13 +19,11 @@ from ...schemas.replies import (
     ExperimentReport,
     ExperimentState,
     LiveVersion,
-    MinedContexts,
     ModelVersion,
     OnlineResult,
 )
 from ...schemas.requests import ExperimentRequest, RollbackRequest
 from ...settings import ServiceSettings
-from ...storefront import Storefront
 from ..messages import JsonReply
 from ..routing import AdminRoute, CurrentWorker, router_of
 
@@ -161,12 +159,6 @@ async def stop_experiment(worker: CurrentWorker) -> JsonReply:
     """End the experiment, if one is running. Its verdict stays until the next starts."""
     await _change_releases(worker, _stop_experiment)
     return _experiment_state(worker)
-
-
-@router.get("/contexts", response_model=MinedContexts)
-async def mined_contexts(worker: CurrentWorker) -> JsonReply:
-    """The live model's heaviest patterns, by community. `pasbr contexts` lists more."""
-    return JsonReply(await Storefront.whole(worker.recommender).heaviest_contexts())
 
 
 @router.get("/models/{version}/report", response_class=HTMLResponse)

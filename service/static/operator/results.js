@@ -1,10 +1,11 @@
-// Click-through and conversion, for each experiment, placement and version.
+// Click-through, conversion and revenue, for each experiment, placement and version.
 
 import { call, newestOnly } from "../api.js";
 import { button, fill, h, note, panel } from "../dom.js";
-import { count, moment } from "../format.js";
+import { count, moment, money } from "../format.js";
 import { table } from "./table.js";
 
+const HEADINGS = ["Version", "Placement", "Replies", "Click-through", "Conversion", "Revenue"];
 const PERIODS = [
   ["", "All days"],
   [30, "Last 30 days"],
@@ -24,15 +25,19 @@ function rate(rows, row, name) {
   ];
 }
 
-function group(experiment, rows) {
-  const title = experiment ? `Experiment of ${moment(experiment)}` : "Outside experiments";
+function group(rows) {
+  const [{ experiment, live_version: live }] = rows;
+  const title = experiment
+    ? `Experiment of ${moment(experiment)}${live ? `, while ${live} was live` : ""}`
+    : "Outside experiments";
   const cells = rows.map((row) => [
     h("code", {}, row.version),
     row.placement ?? "–",
     count(row.replies),
     ...["click_through", "conversion"].map((name) => rate(rows, row, name)),
+    money(row.revenue),
   ]);
-  return [h("h3", {}, title), table(title, ["Version", "Placement", "Replies", "Click-through", "Conversion"], cells)];
+  return [h("h3", {}, title), table(title, HEADINGS, cells)];
 }
 
 export function results() {
@@ -40,14 +45,9 @@ export function results() {
   const load = newestOnly(
     () => call("models/results", { query: period.value ? { days: period.value } : {} }),
     (rows) => {
-      const newestFirst = [...new Set(rows.map((row) => row.experiment))].toReversed();
-      const groups = newestFirst.map((each) =>
-        group(
-          each,
-          rows.filter((row) => row.experiment === each),
-        ),
-      );
-      fill(body, rows.length ? groups : note("No recommendation was served in this period."));
+      const periods = Map.groupBy(rows, (row) => `${row.experiment} ${row.live_version}`);
+      const newestFirst = [...periods.values()].toReversed().map(group);
+      fill(body, rows.length ? newestFirst : note("No recommendation was served in this period."));
     },
   );
   const period = h(
@@ -55,16 +55,9 @@ export function results() {
     { "aria-label": "Period", onchange: load },
     PERIODS.map(([value, text]) => h("option", { value }, text)),
   );
-  load();
-  return panel(
-    "results",
-    "Experiments and online results",
-    note(
-      "Shares of replies, with 95% intervals. ",
-      h("code", {}, "pasbr models experiment V --share 0.1"),
-      " starts an experiment.",
-    ),
-    h("div", { class: "tools" }, period, button("Refresh", load)),
-    body,
+  const about = note(
+    "Shares of replies, with 95% intervals. Revenue is of what was clicked there and then bought, in any variant.",
   );
+  const tools = h("div", { class: "tools" }, period, button("Refresh", load));
+  return { element: panel("results", "Results by placement", about, tools, body), load };
 }

@@ -1,15 +1,16 @@
-// A table that scrolls sideways on a narrow screen, also by keyboard.
+// A table whose rows become cards on a narrow screen, where each cell shows its column's heading.
 
 import { fill, h } from "../dom.js";
 
 /** Leaves the table itself in place, and with it the keyboard's focus and the scroll position. */
 export function setRows(element, rows) {
+  const labels = [...element.querySelectorAll("thead th")].slice(1).map((heading) => heading.textContent);
   const row = ([first, ...rest]) =>
     h(
       "tr",
       {},
       h("th", { scope: "row" }, first),
-      rest.map((cell) => h("td", {}, cell)),
+      rest.map((cell, index) => h("td", { "data-label": labels[index] }, cell)),
     );
   fill(element.querySelector("tbody"), rows.map(row));
   return element;

@@ -1,11 +1,9 @@
-// The service's state, its traffic and its latency, read again every few seconds.
+// The service's state, its traffic and its latency.
 
-import { ApiError, call } from "../api.js";
 import { fill, h, note, panel, svg } from "../dom.js";
 import { count } from "../format.js";
 import { setRows, table } from "./table.js";
 
-const POLL_MS = 2000;
 const HISTORY = 60;
 const ROUTES = {
   click: "Clicks",
@@ -13,7 +11,11 @@ const ROUTES = {
   recommendations_for_items: "Without a session",
   rank: "Ranking",
   similar: "Similar items",
+  bought_together: "Bought together",
+  delete_session: "Sessions started afresh",
   events: "Batches of events",
+  edit_items: "Catalogue edits",
+  other: "Unknown paths (404)",
 };
 
 const figure = (label, value, ...more) => h("div", {}, h("dt", {}, label), h("dd", {}, h("b", {}, value), more));
@@ -35,14 +37,14 @@ export function traffic() {
   const [state, figures] = [note(), h("dl", { class: "figures" })];
   const latencies = table(
     "Latency",
-    ["Route", "Requests", "Refused", "Failed", "Mean", "Median", "99th percentile"],
+    ["Route", "Requests", "Refused (4xx)", "Failed (5xx)", "Mean", "Median", "99th percentile"],
     [],
   );
   const element = panel("traffic", "Traffic and latency", state, figures, latencies);
   let before = null;
   let rates = [];
 
-  function show(ready, totals) {
+  function show({ ready, totals }) {
     const routes = totals.routes.filter(({ route }) => route in ROUTES);
     const now = { time: performance.now(), requests: routes.reduce((sum, each) => sum + each.requests, 0) };
     if (before) {
@@ -70,23 +72,14 @@ export function traffic() {
       latencies,
       routes.map((each) => [
         ROUTES[each.route],
-        ...[each.requests, each.refused, each.failed].map(count),
+        count(each.requests),
+        ...[each.refused, each.failed].map((errors) => h("span", { class: errors > 0 && "bad" }, count(errors))),
         `${each.mean_ms.toFixed(2)} ms`,
         ...[each.p50_ms, each.p99_ms].map(atMost),
       ]),
     );
   }
 
-  async function poll() {
-    try {
-      show(...(await Promise.all([call("health/ready"), call("traffic")])));
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.status === 401) throw error;
-      fill(state, h("b", { class: "bad" }, error.message));
-    }
-    setTimeout(() => element.isConnected && poll(), POLL_MS);
-  }
-
-  poll();
-  return element;
+  const showFailure = (error) => fill(state, h("b", { class: "bad" }, error.message));
+  return { element, show, showFailure };
 }

@@ -1,0 +1,147 @@
+"""The operator's and the analyst's jobs, in a page that stays open while the service changes."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from pasbr.home.registry import Home
+from support.experiments import enrol, send_orders
+from support.processes import ADMIN_KEY, RedisServer, Service, ids
+from support.versions import copy_version
+
+
+@pytest.fixture(scope="module")
+def redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def service(demo_home, redis, tmp_path_factory):
+    home = shutil.copytree(demo_home, tmp_path_factory.mktemp("operator") / "home")
+    with Service(home, redis=redis.url) as running:
+        yield running
+
+
+@pytest.fixture
+def view(page, service):
+    page.goto(f"{service.url}/#operator")
+    page.get_by_label("Admin key").fill(ADMIN_KEY)
+    page.keyboard.press("Enter")
+    expect(page.locator(".models tbody tr").first).to_be_visible()
+    return page
+
+
+def press(page, name, confirmation=None):
+    page.locator("main").get_by_role("button", name=name).click()
+    page.locator("dialog").get_by_role("button", name=confirmation or name).click()
+
+
+def served(service):
+    return service.shopper.get("/health/ready").json()["model_version"]
+
+
+def test_an_analyst_starts_an_experiment_reads_its_verdict_and_stops_it(view, service):
+    panel = view.get_by_role("region", name="Experiment", exact=True)
+    expect(panel).to_contain_text("No experiment has run yet.")
+    panel.get_by_label("Compare the live model with").select_option("external")
+    press(view, "Start an experiment", "Start")
+    expect(view.locator(".notice")).to_contain_text("50% of sessions get your own recommender")
+    expect(panel).to_contain_text("It is too early to tell")
+
+    live = enrol(service, 40)["live"]
+    reply = service.recommend(live[0], placement="cart")
+    service.click(live[0], item := ids(reply)[0], recommendation_id=reply["recommendation_id"])
+    send_orders(service, *((session, "1", item, {"price": 10}) for session in live))
+    for name in ("Experiment", "Results by placement"):
+        view.get_by_role("region", name=name, exact=True).get_by_role("button", name="Refresh").click()
+    expect(panel).to_contain_text("The live model leads the external arm by 10.00 a session.")
+    expect(panel.locator("tbody tr").first.get_by_role("cell")).to_have_text(
+        [str(len(live)), str(len(live)), "100.00%", f"{10 * len(live):,.2f}", "10.00", "10.00"]
+    )
+    expect(view.locator(".results tr").filter(has_text="cart").get_by_role("cell").last).to_have_text("10.00")
+
+    for width in (360, 800, 960):
+        view.set_viewport_size({"width": width, "height": 740})
+        hidden = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+        assert view.locator("html, .scroll").evaluate_all(hidden) == 0, width
+    press(view, "Stop the experiment", "Stop")
+    expect(view.locator(".notice")).to_be_hidden()
+    expect(panel.get_by_role("heading")).to_have_text("Experiment ended")
+    expect(panel).to_contain_text("The live model wins")
+
+
+def test_a_rollback_does_what_its_dialog_says_or_nothing_and_says_what_shoppers_get(view, service, redis):
+    home = Home(service.home)
+    first, second, third = home.live_version(), copy_version(home), copy_version(home)
+    live_row = view.locator(".models tr").filter(has=view.get_by_text("live", exact=True))
+    home.promote(second)
+    expect(live_row).to_contain_text(second)
+    view.get_by_role("button", name="Roll back").click()
+    expect(view.locator("dialog")).to_contain_text(first)
+    home.promote(third)
+    view.locator("dialog").get_by_role("button", name="Roll back").click()
+    expect(view.locator("#problem")).to_contain_text("Nothing was rolled back")
+    expect(live_row).to_contain_text(third)
+    view.get_by_role("button", name="Dismiss").click()
+
+    redis.stop()
+    expect(view.locator(".traffic")).to_contain_text("which is down")
+    press(view, "Roll back")
+    status = view.locator(".models").get_by_role("status")
+    expect(status).to_have_text(
+        f"Shoppers still get model {third}. Model {second} takes over once the store is back."
+    )
+    expect(live_row).to_contain_text(third)
+    assert service.admin.post(f"/models/{second}/promote").json()["still_serving"] == served(service) == third
+    redis.start()
+    expect(status).to_have_text(f"Model {second} is live.")
+    assert served(service) == second
+
+
+def test_wrong_paths_show_and_an_outage_s_message_goes_with_it(view, service):
+    service.shopper.post("/session/s1/click", json={"item_id": "a"})
+    row = view.get_by_role("row").filter(has_text="Unknown paths")
+    expect(row.get_by_role("cell")).to_contain_text(["1", "1", "0"])
+
+    view.context.set_offline(True)
+    view.locator(".results").get_by_role("button", name="Refresh").click()
+    expect(view.get_by_text("The service does not answer")).to_have_count(2)
+    view.context.set_offline(False)
+    expect(view.get_by_text("The service does not answer")).to_have_count(0)
+
+
+def test_contexts_are_named_after_their_items(view, service):
+    community = view.locator(".communities section").first
+    title = community.locator("bdi").first.inner_text()
+    expect(community.locator("li b").first).to_have_text(re.compile(r"^[\d,]+ shoppers$"))
+    assert (
+        community.get_by_role("heading").inner_text().split(", ")[0] in community.locator("ul").inner_text()
+    )
+    items = service.admin.get("/items", params={"q": title}).json()["items"]
+    service.edit(*({"item_id": item["item_id"], "title": None, "brand": "Acme"} for item in items))
+    labels = {f"Acme {item['category']} ({item['item_id']})" for item in items}
+    assert service.admin.get("/contexts").json()["communities"][0]["patterns"][0]["titles"][0][0] in labels
+
+
+def test_the_examples_in_the_api_s_page_work_and_add_no_item(page, service):
+    before = service.admin.get("/items?limit=10000").json()
+    page.goto(f"{service.url}/docs")
+    page.get_by_role("button", name="Authorize").click()
+    page.locator(".auth-container").filter(has_text="admin key").get_by_role("textbox").fill(ADMIN_KEY)
+    page.keyboard.press("Enter")
+    page.locator(".close-modal").click()
+    replies = {}
+    for name in ("click", "similar", "rank", "edit_items", "get_item"):
+        operation = page.locator(f".opblock[id$='-{name}']")
+        operation.locator(".opblock-summary-control").click()
+        operation.get_by_role("button", name="Try it out").click()
+        with page.expect_response(lambda response: response.request.resource_type == "fetch") as reply:
+            operation.get_by_role("button", name="Execute").click()
+        assert reply.value.ok, name
+        replies[name] = reply.value.json()
+    assert replies["click"]["known_item"] and replies["edit_items"] == {"added": 0, "updated": 1}
+    assert all(item["price"] for item in replies["rank"]["items"])
+    assert service.admin.get("/items?limit=10000").json() == before

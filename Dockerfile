@@ -35,7 +35,10 @@ HEALTHCHECK --interval=10s --start-period=60s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/ready', timeout=5)"]
 CMD ["pasbr", "serve"]
 
+# Its CUDA 13 needs NVIDIA driver 580 or newer on the host.
 FROM runtime AS gpu
+# GKE mounts the driver's libraries here, and leaves it to the image to look for them.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --from=build-gpu /opt/pasbr /opt/pasbr
 
 FROM runtime AS cpu

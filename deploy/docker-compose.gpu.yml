@@ -1,5 +1,5 @@
 # docker compose -f docker-compose.yml -f deploy/docker-compose.gpu.yml up --build
-# Needs the NVIDIA Container Toolkit. Without a working GPU these services stop with an error.
+# Needs the NVIDIA Container Toolkit, and driver 580 or newer. Without a working GPU these services stop with an error.
 x-gpu: &gpu
   build: {target: gpu}
   environment:

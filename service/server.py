@@ -22,12 +22,15 @@ from ..common.memory import collect_garbage_rarely, reuse_freed_memory
 from ..home.edits import read_edits
 from ..home.registry import Home
 from ..model.engines import choose_engine
+from ..model.engines.guarded import cuda_error_handlers
 from .api.connections import BoundedProtocol
 from .cores import usable_cores
 from .loading import servable_version
 from .logs import LOG_CONFIG
 from .metrics import FOLDER_VARIABLE
 from .settings import ServiceSettings, ensure_admin_key
+
+logger = logging.getLogger("pasbr")
 
 START_SECONDS, DRAIN_SECONDS = 600, 20
 # uvicorn gives up at once on an application that fails to start. It would retry any other early death for ever.
@@ -121,12 +124,21 @@ class Supervisor(Multiprocess):
         self.should_exit.set()
 
 
+def _end_worker(cuda_error: str) -> None:
+    """Only a new process gets a working GPU again. This one closes its port at once, so the probes fail."""
+    cuda_error_handlers.clear()  # the requests that are under way will fail too
+    logger.error("The GPU failed, so this worker stops and is replaced: %s", cuda_error)
+    signal.alarm(DRAIN_SECONDS + 5)  # which kills it, should the driver hang on the way out
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def _start_worker(settings: ServiceSettings) -> Any:
     """The entry point of a worker process. Returns its ASGI application."""
     from .api.app import create_app
 
     reuse_freed_memory(megabytes=64)
     collect_garbage_rarely()
+    cuda_error_handlers.append(_end_worker)
     return create_app(settings)
 
 

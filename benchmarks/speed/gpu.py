@@ -14,7 +14,8 @@ from pasbr.data.readers import read_log
 from pasbr.home.registry import Home
 from pasbr.model.engines import Device, open_engine
 from pasbr.model.engines.protocol import FIRST_CANDIDATES
-from pasbr.model.network.devices import CudaGraphRunner, choose_device
+from pasbr.model.network.cuda_graphs import CudaGraphRunner
+from pasbr.model.network.devices import choose_device
 from pasbr.model.ranking.session_input import EncoderInput
 from pasbr.model.ranking.signals.neighbours import session_neighbours
 from pasbr.service.recommender import Recommender

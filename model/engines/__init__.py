@@ -1,9 +1,11 @@
 """What runs a model: ONNX Runtime, or PyTorch with CUDA graphs, behind one protocol."""
 
 import ctypes
+from functools import partial
 from typing import Literal
 
 from ..bundle import Bundle
+from .guarded import GuardedEngine, watching_for_cuda_errors
 from .protocol import Engine
 
 Device = Literal["cpu", "cuda"]
@@ -32,11 +34,20 @@ def choose_engine(device: Device | Literal["auto"], name: EngineName | None) -> 
     return ("cuda", "torch") if choose_device(device).type == "cuda" else ("cpu", name or "onnx")
 
 
-def open_engine(bundle: Bundle, device: Device, name: EngineName) -> Engine:
+def _open(bundle: Bundle, device: Device, name: EngineName) -> Engine:
     if name == "torch":
+        from ..network.devices import choose_device
         from ..network.engine import TorchEngine, load_head, load_network
 
-        return TorchEngine(load_network(bundle).to(device), load_head(bundle))
+        return TorchEngine(load_network(bundle).to(choose_device(device)), load_head(bundle))
     from .onnx import OnnxEngine
 
     return OnnxEngine(bundle, device)
+
+
+def open_engine(bundle: Bundle, device: Device, name: EngineName) -> Engine:
+    if device == "cpu":
+        return _open(bundle, device, name)
+    with watching_for_cuda_errors():
+        engine = _open(bundle, device, name)
+    return GuardedEngine(engine, partial(_open, bundle, "cpu", name), bundle.config.max_clicks)

@@ -1,6 +1,8 @@
 """The ONNX Runtime engine: the default on a CPU, where it needs no PyTorch."""
 
+import logging
 from collections.abc import Sequence
+from importlib.metadata import distributions
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,8 @@ from .protocol import FIRST_CANDIDATES
 if TYPE_CHECKING:
     from .clusters import Clusters
 
+logger = logging.getLogger("pasbr")
+
 # From here the item table is kept in half precision, which moves a score by a thousandth or so.
 MIN_HALVED_ITEMS = 500_000
 MIN_CLUSTERED_ITEMS = 150_000
@@ -29,10 +33,16 @@ SESSIONS_AT_ONCE = 32
 
 
 def has_cuda_provider(*, required: bool) -> bool:
-    found = CUDA in onnxruntime.get_available_providers()
-    if required and not found:
-        raise PasbrError("--device cuda with --engine onnx needs onnxruntime-gpu in place of onnxruntime.")
-    return found
+    if CUDA in onnxruntime.get_available_providers():
+        return True
+    # Both packages install the same module, and installing pasbr brings the CPU's back.
+    is_overwritten = any(distributions(name="onnxruntime-gpu"))
+    cause = "onnxruntime has overwritten onnxruntime-gpu" if is_overwritten else "it needs onnxruntime-gpu"
+    advice = "Run `pip uninstall -y onnxruntime onnxruntime-gpu`, then `pip install onnxruntime-gpu`."
+    if required:
+        raise PasbrError(f"--device cuda cannot be used with --engine onnx: {cause}. {advice}")
+    logger.warning("The onnx engine runs on the CPU: %s. %s", cause, advice)
+    return False
 
 
 class OnnxEngine:

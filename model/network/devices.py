@@ -1,75 +1,40 @@
-"""Choosing a device, and replaying work on a GPU as CUDA graphs."""
+"""Choosing the device that PyTorch runs on."""
 
-import gc
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from functools import cache
 
 import torch
-from torch import Tensor
 
 from ...common.errors import PasbrError
 
-Result = TypeVar("Result")
+# The oldest NVIDIA driver for each major version of CUDA.
+MIN_DRIVERS = {"12": 525, "13": 580}
+
+
+@cache  # it changes PyTorch's dispatcher, which must not happen beside a running model
+def _use_precompiled_kernels() -> None:
+    """From 2.13, PyTorch compiles some CUDA kernels on first use, such as the `bmm` in the scorer's gradient.
+
+    That needs a C compiler and a writable home, and a container has neither.
+    """
+    if native := getattr(torch.backends, "python_native", None):
+        for language in native.all_dsls:
+            getattr(native, language).disable()
+
+
+def _why_no_gpu() -> str:
+    if torch.version.cuda is None:
+        return "This is PyTorch's CPU build: install its CUDA build."
+    driver = MIN_DRIVERS.get(torch.version.cuda.partition(".")[0])
+    needed = f"NVIDIA driver {driver} or newer" if driver else "an NVIDIA driver that supports it"
+    return f"Its CUDA {torch.version.cuda} needs {needed}, and `nvidia-smi` must list the GPU."
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "cpu":
-        return torch.device("cpu")
-    if torch.cuda.is_available():
+    if name != "cpu" and torch.cuda.is_available():
+        _use_precompiled_kernels()
         return torch.device("cuda")
     if name == "cuda":
-        raise PasbrError("--device cuda needs a GPU that PyTorch can use, and there is none.")
+        raise PasbrError(
+            f"--device cuda needs a GPU that PyTorch can use, and there is none. {_why_no_gpu()}"
+        )
     return torch.device("cpu")
-
-
-class CudaGraphRunner(Generic[Result]):
-    """Runs a function of tensors on a device; on a GPU, as one CUDA graph for each set of input shapes.
-
-    The function's work may depend on its inputs' shapes alone. A replay overwrites the results of the last.
-    """
-
-    # Libraries set themselves up during the first calls, which cannot be captured. These calls are real ones.
-    EAGER_CALLS = 3
-
-    def __init__(self, function: Callable[..., Result], device: torch.device, capture: bool = True) -> None:
-        self._function = function
-        self._capture = capture and device.type == "cuda"
-        self._device = device
-        self._calls: Counter[tuple[torch.Size, ...]] = Counter()
-        self._graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Result]] = {}
-        if self._capture:
-            self._stream = torch.cuda.Stream()
-            # The graphs never run at once, so they can share their scratch memory.
-            self._pool = torch.cuda.graph_pool_handle()
-
-    def __call__(self, *inputs: Tensor) -> Result:
-        if not self._capture:
-            return self._function(*(tensor.to(self._device) for tensor in inputs))
-        shapes = tuple(tensor.shape for tensor in inputs)
-        if shapes not in self._graphs:
-            # Copies even of what is on the device already, since every replay writes its inputs into these.
-            moved = [tensor.to(self._device, copy=True) for tensor in inputs]
-            self._calls[shapes] += 1
-            if self._calls[shapes] <= self.EAGER_CALLS:
-                return self._run_eagerly(moved)
-            graph = torch.cuda.CUDAGraph()
-            gc.disable()  # freeing an earlier owner's graphs during a capture would spoil it
-            try:
-                with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
-                    result = self._function(*moved)
-            finally:
-                gc.enable()
-            self._graphs[shapes] = graph, moved, result
-        graph, slots, result = self._graphs[shapes]
-        for slot, tensor in zip(slots, inputs, strict=True):
-            slot.copy_(tensor, non_blocking=True)
-        graph.replay()
-        return result
-
-    def _run_eagerly(self, inputs: Sequence[Tensor]) -> Result:
-        self._stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self._stream):
-            result = self._function(*inputs)
-        self._stream.synchronize()
-        return result

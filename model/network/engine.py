@@ -18,12 +18,14 @@ from ...data.filters import Eligible
 from ..bundle import HEAD_WEIGHTS_FILE, WEIGHTS_FILE, Bundle
 from ..engines.protocol import BLOCK
 from ..features import Encoding, ItemFeatures
-from .devices import CudaGraphRunner
+from .cuda_graphs import CudaGraphRunner
 from .head import HeadNetwork
 from .network import Network
 
-# The inner products that one search may hold: 4 GB in half precision on a GPU, and what fits a CPU's cache.
+# The inner products that one search may hold: what fits a CPU's cache; on a GPU, 4 GB in half precision.
 MAX_PRODUCTS = {"cuda": 2**31, "cpu": 2**22}
+# And no more than this much of its memory, since a swap holds two models, and each its graphs' scratch memory.
+MAX_GPU_SHARE = 1 / 16
 MIN_SEARCHED_AT_ONCE = 8
 # Both factors and the result are rounded to half precision, which keeps 11 bits.
 HALF_PRECISION_ERROR = 2**-9
@@ -60,6 +62,38 @@ def _arrays(tensors: Iterable[Tensor], count: int) -> list[np.ndarray]:
     return [tensor[:count].cpu().numpy() for tensor in tensors]
 
 
+def _max_products(table: Tensor) -> int:
+    most = MAX_PRODUCTS[table.device.type]
+    if not table.is_cuda:
+        return most
+    memory = torch.cuda.get_device_properties(table.device).total_memory
+    return min(most, int(MAX_GPU_SHARE * memory) // table.element_size())
+
+
+# The regions that are captured. As methods they would tie the engine into a cycle, and its memory on the GPU
+# would wait for the garbage collector.
+
+
+@torch.no_grad()
+def _encode(network: Network, fixed_shapes: bool, keys: Tensor, *items: Tensor) -> Encoding[Tensor]:
+    return network(keys, ItemFeatures(*items), fixed_shapes=fixed_shapes)
+
+
+def _search(table: Tensor, vectors: Tensor, penalties: Tensor, *, size: int) -> tuple[Tensor, Tensor]:
+    products = torch.addmm(penalties, vectors.to(table.dtype), table.T)
+    # The best items all lie in the best blocks, and `topk` is far slower than a maximum.
+    blocks = products.shape[1] // BLOCK
+    chosen = products.view(-1, BLOCK, blocks).amax(1).topk(min(size, blocks), sorted=False).indices
+    columns = (chosen.unsqueeze(2) + blocks * torch.arange(BLOCK, device=table.device)).flatten(1)
+    best = products.gather(1, columns).topk(size, sorted=False)
+    return columns.gather(1, best.indices), best.values.amin(1).float()
+
+
+def _products(table: Tensor, vectors: Tensor, rows: Tensor) -> Tensor:
+    found = table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return vectors @ found.transpose(1, 2)
+
+
 class TorchEngine:
     def __init__(
         self, network: Network, head: HeadNetwork | None = None, *, fixed_shapes: bool | None = None
@@ -73,7 +107,7 @@ class TorchEngine:
         self._halves = self._vectors.to(torch.float16 if self._device.type == "cuda" else torch.float32)
         self._longest = 0.0
         self._penalties: WeakKeyDictionary[Eligible, Tensor] = WeakKeyDictionary()
-        self._run_encode = CudaGraphRunner(self._encode, self._device)
+        self._run_encode = CudaGraphRunner(partial(_encode, network, self._fixed_shapes), self._device)
 
     def reserve(self, capacity: int) -> None:
         self._vectors, self._halves = (
@@ -81,8 +115,11 @@ class TorchEngine:
             for column in (self._vectors, self._halves)
         )
         # The earlier graphs point at the earlier table.
-        self._run_products = CudaGraphRunner(self._products, self._device)
-        self._run_searches: dict[int, CudaGraphRunner[tuple[Tensor, Tensor]]] = {}
+        self._run_products = CudaGraphRunner(partial(_products, self._vectors), self._device)
+        self._run_search = CudaGraphRunner(partial(_search, self._halves), self._device)
+        self._searched_at_once = max(
+            MIN_SEARCHED_AT_ONCE, _bucket(_max_products(self._halves) // capacity + 1) // 2
+        )
 
     @torch.no_grad()
     def embed(self, items: ItemFeatures[np.ndarray]) -> np.ndarray:
@@ -99,10 +136,6 @@ class TorchEngine:
     def prepare(self, sessions: np.ndarray, eligible: Eligible) -> None:
         """It scans every item, whatever the sessions."""
 
-    @torch.no_grad()
-    def _encode(self, keys: Tensor, *items: Tensor) -> Encoding[Tensor]:
-        return self._network(keys, ItemFeatures(*items), fixed_shapes=self._fixed_shapes)
-
     def encode(self, keys: np.ndarray, items: ItemFeatures[np.ndarray]) -> Encoding[np.ndarray]:
         if not self._fixed_shapes:
             return Encoding(*_arrays(self._run_encode(*map(torch.from_numpy, (keys, *items))), len(keys)))
@@ -114,15 +147,6 @@ class TorchEngine:
         encoding = Encoding(*_arrays(self._run_encode(padded_keys, *padded_items), count))
         return encoding._replace(bonus=encoding.bonus[:, :length], attention=encoding.attention[:, :length])
 
-    def _search(self, size: int, vectors: Tensor, penalties: Tensor) -> tuple[Tensor, Tensor]:
-        products = torch.addmm(penalties, vectors.to(self._halves.dtype), self._halves.T)
-        # The best items all lie in the best blocks, and `topk` is far slower than a maximum.
-        blocks = products.shape[1] // BLOCK
-        chosen = products.view(-1, BLOCK, blocks).amax(1).topk(min(size, blocks), sorted=False).indices
-        columns = (chosen.unsqueeze(2) + blocks * torch.arange(BLOCK, device=self._device)).flatten(1)
-        best = products.gather(1, columns).topk(size, sorted=False)
-        return columns.gather(1, best.indices), best.values.amin(1).float()
-
     def _penalty(self, eligible: Eligible) -> Tensor:
         if eligible not in self._penalties:
             mask = torch.as_tensor(eligible.mask, device=self._device)
@@ -132,26 +156,17 @@ class TorchEngine:
     def search(
         self, vectors: np.ndarray, eligible: Sequence[Eligible], size: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        if size not in self._run_searches:
-            self._run_searches[size] = CudaGraphRunner(partial(self._search, size), self._device)
         alike: defaultdict[Eligible, list[int]] = defaultdict(list)
         for index, allowed in enumerate(eligible):
             alike[allowed].append(index)
         rows, lowest = np.zeros((len(vectors), size), np.int64), np.zeros(len(vectors))
-        at_once = max(
-            MIN_SEARCHED_AT_ONCE, _bucket(MAX_PRODUCTS[self._device.type] // len(self._halves) + 1) // 2
-        )
         for allowed, indexes in alike.items():
-            for first in range(0, len(indexes), at_once):
-                some = indexes[first : first + at_once]
+            for first in range(0, len(indexes), self._searched_at_once):
+                some = indexes[first : first + self._searched_at_once]
                 sessions = _padded(vectors[some], _bucket(len(some)))
-                found = self._run_searches[size](sessions, self._penalty(allowed))
+                found = self._run_search(sessions, self._penalty(allowed), size=size)
                 rows[some], lowest[some] = _arrays(found, len(some))
         return rows, lowest + HALF_PRECISION_ERROR * self._longest * np.linalg.norm(vectors, axis=1)
-
-    def _products(self, vectors: Tensor, rows: Tensor) -> tuple[Tensor]:
-        found = self._vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        return (vectors @ found.transpose(1, 2),)
 
     def products(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
         (count, width), each = rows.shape, vectors.shape[1]
@@ -163,7 +178,7 @@ class TorchEngine:
             )
         else:
             inputs = torch.from_numpy(vectors), torch.from_numpy(rows)
-        return self._run_products(*inputs)[0][:count, :each, :width].cpu().numpy()
+        return self._run_products(*inputs)[:count, :each, :width].cpu().numpy()
 
     @torch.no_grad()
     def head(self, columns: np.ndarray) -> np.ndarray:

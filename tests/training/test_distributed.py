@@ -31,6 +31,17 @@ def train():
     ranks = torch.distributed.get_world_size() if is_shared() else 1
     np.savez(f"{sys.argv[1]}/{ranks}", embeddings=trainer.model().id_embeddings, loss=trainer.epoch_loss)
 
+def refuse(device):
+    raise AssertionError("Training on the CPU selected a GPU.")
+
+# As on a machine with a GPU, but for NCCL, which the CPU build lacks.
+start = torch.distributed.init_process_group
+def start_without_nccl(backend, **options):
+    torch.cuda.is_available = lambda: False
+    start("gloo", **options)
+torch.cuda.is_available, torch.cuda.set_device = lambda: True, refuse
+torch.distributed.init_process_group = start_without_nccl
+
 run_under_torchrun(train)
 if os.environ["RANK"] == "0":
     train()

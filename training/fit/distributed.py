@@ -15,8 +15,10 @@ import torch
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
+from ...common.errors import PasbrError
 from ...common.memory import reuse_freed_memory
 from ...model.features import ItemFeatures
+from ...model.network.devices import choose_device
 from .learner import Learner
 from .loss import LocalBatch
 
@@ -77,6 +79,7 @@ class SharedLearner:
 
     def __init__(self, learner: Learner, noise: torch.Generator) -> None:
         self._optimizer = learner.optimizer
+        _send({"device": next(learner.objective.parameters()).device.type})
         _send({"learner": learner, "seed": int(torch.randint(2**31, (), generator=noise))})
         self._share = Share(learner)
 
@@ -93,11 +96,25 @@ class SharedLearner:
         return result[-1, 0]
 
 
+def _take_own_gpu() -> None:
+    """Only once rank 0 trains on a GPU. With --device cpu, a machine may have more ranks than GPUs."""
+    choose_device("cuda")
+    if (rank := int(os.environ["LOCAL_RANK"])) >= (count := torch.cuda.device_count()):
+        raise PasbrError(
+            f"Each process needs a GPU of its own, and this machine has {count}. "
+            "Lower --nproc-per-node, or use --device cpu."
+        )
+    torch.cuda.set_device(rank)
+
+
 def _follow() -> None:
     reuse_freed_memory(megabytes=512)
     share = None
     while order := _receive():
-        if "learner" in order:
+        if "device" in order:
+            if order["device"] == "cuda":
+                _take_own_gpu()
+        elif "learner" in order:
             torch.manual_seed(order["seed"] + distributed.get_rank())
             share = Share(order["learner"])
         elif share:
@@ -105,13 +122,15 @@ def _follow() -> None:
 
 
 def run_under_torchrun(command: Callable[[], None]) -> None:
-    if torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    # NCCL touches no GPU until it is handed a tensor on one.
     distributed.init_process_group(
         "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=PATIENCE
     )
     if distributed.get_rank():
-        _follow()
+        try:
+            _follow()
+        except PasbrError as error:
+            raise SystemExit(f"Error: {error}") from None
     else:
         try:
             command()

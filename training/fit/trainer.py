@@ -16,7 +16,7 @@ from ...data.counting import co_visits, session_counts
 from ...data.log import Sessions
 from ...model.config import ModelConfig
 from ...model.features import ItemFeatures
-from ...model.network.devices import CudaGraphRunner
+from ...model.network.cuda_graphs import CudaGraphRunner
 from ...model.network.embedding import TABLE_DEVIATION
 from ...model.network.engine import as_tensors
 from ...model.network.network import Network

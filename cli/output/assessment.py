@@ -9,6 +9,7 @@ from rich.table import Column, Table
 from ...training.report.verdict import MIN_GROUP_SESSIONS, NAMES, doubt, findings
 
 METRICS = ("hr@20", "mrr@20", "ndcg@20")
+KEY = "HR@20: how often the next click was in the top 20. MRR and NDCG also reward a place near the top."
 
 
 def _cell(estimate: Mapping[str, Any], with_interval: bool) -> str:
@@ -17,7 +18,7 @@ def _cell(estimate: Mapping[str, Any], with_interval: bool) -> str:
 
 
 def print_assessment(assessment: Mapping[str, Any], console: Console) -> None:
-    """`assessment` is empty where the log was too small to validate."""
+    """`assessment` is empty where no session could be held out."""
     if assessment:
         sessions = assessment["sessions"]
         with_intervals = sessions >= MIN_GROUP_SESSIONS
@@ -25,13 +26,14 @@ def print_assessment(assessment: Mapping[str, Any], console: Console) -> None:
         table = Table(
             "",
             *(Column(metric.upper(), justify="right") for metric in METRICS),
-            title=f"Next clicks in the newest {newest}",
+            title=f"Tested on the newest {newest}",
             caption="In percent, with 95% intervals" if with_intervals else "In percent",
         )
         for key, name in NAMES.items():
             estimates = assessment["estimates"][key]
             table.add_row(name, *(_cell(estimates[metric], with_intervals) for metric in METRICS))
         console.print(table)
+        console.print(KEY, style="dim")
     for sentence in findings(assessment):
         console.print(sentence)
     if reason := doubt(assessment):

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import lxml.html
 import numpy as np
 import pytest
 import torch
@@ -14,7 +15,7 @@ from rich.console import Console
 
 from pasbr.cli.output.assessment import print_assessment
 from pasbr.data.items import ItemTable
-from pasbr.model.bundle import Manifest
+from pasbr.model.bundle import Lineage, Manifest, Verdict
 from pasbr.model.config import ModelConfig
 from pasbr.model.network.trained import TrainingItems
 from pasbr.training.evaluation.metrics import metrics
@@ -151,7 +152,7 @@ def test_a_lead_is_claimed_only_where_its_interval_bears_it_out(assessment):
     assert "whole catalogue" in findings(assessment | {"coverage": {"offered": 20}})[-1]
 
 
-def test_a_wide_interval_is_called_too_small(assessment):
+def test_a_wide_interval_is_called_rough(assessment):
     def with_interval(low, high):
         return assessment | {"estimates": {"validation": {"hr@20": {"interval": [low, high]}}}}
 
@@ -167,7 +168,7 @@ def test_the_table_and_the_page_show_the_figures(tmp_path, assessment):
         assert f"{estimate['mean']:.1f} {interval}" in text
         assert re.search(rf"<td>{estimate['mean']:.1f}\s*<small>{re.escape(interval)}", html)
     assert html.count("<svg") == 7
-    assert "too small" not in html + text
+    assert "rough" not in html + text
     assert not re.search(r"<script|<link|src=|href=|url\(|@import", html)
 
 
@@ -180,16 +181,54 @@ def test_the_page_escapes_text_and_keeps_ready_made_sections(tmp_path, assessmen
 
 @pytest.mark.parametrize("fields", [{}, {"price": [1.0, None, 3.0], "available": [False, True, False]}])
 @pytest.mark.parametrize("lists", [[[0, 1, 2]] * 10, [[0, 0], [1], [2, 2], [1]], [[0, 1]] * 400])
-def test_a_tiny_log_is_called_too_small_and_gets_no_verdict(tmp_path, lists, fields):
+def test_a_tiny_log_gets_rough_figures_and_no_claim_of_a_lead(tmp_path, lists, fields):
     assessment = json.loads(json.dumps(assess(validated(lists, 3, fields)), allow_nan=False))
     for text in page(tmp_path, assessment), printed(assessment):
-        assert "too small to judge" in text
+        assert "figures are rough" in text
         assert "Against" not in text
 
 
 def test_a_log_that_could_not_be_validated_says_so(tmp_path):
-    assert "no session could be spared" in page(tmp_path, {})
-    assert "no session could be spared" in printed({})
+    assert "none could be set aside" in page(tmp_path, {})
+    assert "none could be set aside" in printed({})
+
+
+def text_of(html, section):
+    element = lxml.html.fromstring(html)
+    return " ".join(" ".join(element.get_element_by_id(section).itertext()).split())
+
+
+def test_the_page_gives_the_gates_verdict_and_the_comparison(tmp_path, assessment):
+    def figures(hits, reciprocal):
+        return {"samples": 1200, "hr@20": hits, "mrr@20": reciprocal}
+
+    new = {"candidate": figures(41.26, 20), "live": figures(50, 19.5)}
+    older = {"older": {"candidate": figures(61, 30), "live": figures(60, 30)}}
+    failed = Verdict(passed=False, reasons=["<b> is `<i>`."], against="v0", figures=new | older)
+    html = page(tmp_path, assessment, gate=failed)
+    text = text_of(html, "gate")
+    assert "&lt;b&gt; is <code>&lt;i&gt;</code>." in html
+    assert "It failed the gate" in text and "live model was v0" in text and "promote v1" in text
+    assert "HR@20, % 41.3 50.0 −8.7 MRR@20, % 20.0 19.5 +0.5 Older sessions" in text
+    assert "HR@20, % 61.0 60.0 +1.0" in text
+
+    first = Verdict(passed=True, reasons=["It is the first model."])
+    text = text_of(page(tmp_path, {}, gate=first), "gate")
+    assert "may go live It is the first model." in text and "HR@20" not in text and "promote" not in text
+
+
+def test_a_retraining_blames_its_few_new_sessions_and_draws_no_lone_dots(tmp_path, assessment):
+    lineage = Lineage(log="log", logged=0, records={}, since=0, until=0, parent="v0")
+    data = {"events": 30_000, "sessions": 6400, "new_sessions": 95}
+    few = assessment | {"sessions": 30, "curve": assessment["curve"][:1]}
+    for figures in ({}, few):
+        html = page(tmp_path, figures, lineage=lineage, data=data)
+        assert "95 new among 6,400" in html
+        assert not re.search("too small|too few clicks|A log with", html)
+    assert "<svg" not in html.partition('id="learning"')[2]
+    assert f"{few['curve'][0]['hr@20']:.1f}%" in text_of(html, "learning")
+    afresh = lineage.model_copy(update={"restarted_with": 30_000 - 6400})
+    assert "A log with 1,500 sessions" in page(tmp_path, few, lineage=afresh, data=data)
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)

@@ -82,7 +82,8 @@ def _with_items(parents: Indexes, contents: csr_array, caps: list[str]) -> Commu
     order = order[ranks_in_groups(owners, shares[order]) < MAX_COMMUNITY_ITEMS]
     if large := np.count_nonzero(sizes > MAX_COMMUNITY_ITEMS):
         caps.append(
-            f"Large communities ({large:,} of {len(sizes):,}) keep their {MAX_COMMUNITY_ITEMS} commonest items."
+            f"Large groups of patterns ({large:,} of {len(sizes):,}) keep only their "
+            f"{MAX_COMMUNITY_ITEMS} commonest items."
         )
     return Communities(
         parents.astype(np.int32),

@@ -120,7 +120,7 @@ def build_hypergraph(database: Sequences, kept: Patterns, limits: Limits, caps: 
         count = 0.9 * len(hypergraph) * (limits.compared / cost) ** 0.5
     if len(hypergraph) < (whole := int(kept.sequences[contexts].sum())):
         caps.append(
-            f"The hypergraph holds {len(hypergraph):,} of {whole:,} hyperedges: those of the heaviest contexts of "
-            f"each item, with up to {limits.users_of_a_context} users each."
+            f"To save time, patterns were grouped by a sample: {len(hypergraph):,} of the {whole:,} links between "
+            "a shopper, an item and a pattern."
         )
     return hypergraph

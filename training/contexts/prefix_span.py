@@ -149,7 +149,7 @@ class _Miner:
 
 def frequent_patterns(database: Sequences, limits: Limits, caps: list[str]) -> Patterns:
     """Every pattern with the minimum support, shortest first, unless a limit cuts them."""
-    miner, total = _Miner(database, limits), database.time_weights.sum()
+    miner = _Miner(database, limits)
     top = miner.top
     miner.seed()
     first_part, unfinished = 0, {}
@@ -165,15 +165,15 @@ def frequent_patterns(database: Sequences, limits: Limits, caps: list[str]) -> P
     patterns = Patterns.joined(top.parts)
 
     if top.overflowed:
+        caps.append(f"To save memory, only the {len(patterns):,} most frequent patterns were considered.")
+    if cut := [
+        length for length, least in unfinished.items() if least is not None and least >= top.min_support
+    ]:
         caps.append(
-            f"The minimum frequency rose from {limits.support / total:.3g} to {top.min_support / total:.3g}, "
-            f"to stay within {limits.frequent_patterns:,} patterns and {limits.occurrences:,} occurrences."
+            f"To save time, some of the rarer patterns of {min(cut) + 1} items or more were not looked for."
         )
-    caps += [
-        f"To save time, patterns of length {length} were grown only above a frequency of {support / total:.3g}."
-        for length, support in unfinished.items()
-        if support is not None and support >= top.min_support
-    ]
     if longest := np.count_nonzero(patterns.steps[:, -1] >= 0):
-        caps.append(f"Patterns stop at {limits.pattern_items} items, which {longest:,} of them reached.")
+        caps.append(
+            f"A pattern has at most {limits.pattern_items} items, and {longest:,} reached that length."
+        )
     return patterns

@@ -43,7 +43,7 @@ def count_segments(
         if left_out := np.count_nonzero(sizes) - len(chosen):
             caps.append(
                 f"Of the values of {name}, {len(chosen):,} were kept and {left_out:,} left out: a dimension keeps "
-                f"its {max_segments} largest that have {MIN_SEQUENCES} sequences or more."
+                f"its {max_segments} largest that have {MIN_SEQUENCES} shoppers or more."
             )
         inside = csr_array((ones, (codes, entries)), shape=(len(values), len(database.items)))[chosen]
         names += [f"{name}:{values[code]}" for code in chosen]

@@ -60,7 +60,8 @@ def keep_heaviest(frequent: Patterns, count: int, caps: list[str]) -> tuple[Patt
         is_kept[found[-1].prefixes] = True
     if not is_kept[candidates].all():
         caps.append(
-            f"Of {len(candidates):,} frequent patterns, the heaviest {count:,} and their beginnings were kept."
+            f"Of {len(candidates):,} frequent patterns, the strongest {count:,} were kept, with the shorter "
+            "ones that they start with."
         )
     kept = order[is_kept[order]]
     numbers = np.zeros(len(frequent), np.int64)

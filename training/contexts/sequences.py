@@ -93,7 +93,9 @@ def weighted_sequences(log: Log, max_events: int, max_items: int, caps: list[str
     total = len(log.sessions.items)
     events = np.arange(max(0, total - max_events), total)
     if total > max_events:
-        caps.append(f"Only the newest {max_events:,} of the log's {total:,} events were mined.")
+        caps.append(
+            f"Only the newest {max_events:,} of the log's {total:,} events were searched for patterns."
+        )
     times = events.astype(np.float64) if log.times is None else log.times[events]
     owners = _owners(log, events)
     order = np.lexsort((times, owners))
@@ -106,7 +108,7 @@ def weighted_sequences(log: Log, max_events: int, max_items: int, caps: list[str
 
     if too_long := np.count_nonzero(sizes > max_items):
         caps.append(
-            f"Long sequences ({too_long:,} of {len(sizes):,}) were cut to their newest {max_items:,} events."
+            f"Long shopper histories ({too_long:,} of {len(sizes):,}) were cut to their newest {max_items:,} events."
         )
     kept = np.minimum(sizes, max_items)
     events = events[order[ranges(sizes.cumsum() - kept, kept)]]

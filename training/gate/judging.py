@@ -70,11 +70,12 @@ def _compare(final: TrainedModel, validation: Validation, champion: Champion) ->
     reasons = [
         *rules.worse_than(candidate, live, margin, "the live model", where),
         *rules.no_better_than_popularity(own.only(chosen), popular.only(chosen), champion.records),
-        *rules.worse_than(saved, tested, rules.CLOSE, "its validation run", "the newest sessions"),
+        *rules.worse_than(saved, tested, rules.CLOSE, "its own validation run", "the newest sessions"),
     ]
     grounds = (
-        f"On {where}, its HR@20 as served is {candidate.mean('hr@20'):.1f}, the live model's "
-        f"{live.mean('hr@20'):.1f} and popularity's {popularity.mean('hr@20'):.1f}."
+        f"It is not clearly worse than the live model: on {where}, its list had the next click "
+        f"{candidate.mean('hr@20'):.1f}% of the time, the live model's {live.mean('hr@20'):.1f}% and a list of "
+        f"popular items {popularity.mean('hr@20'):.1f}%."
     )
     figures = {name: metrics(each.ranks) for name, each in scored.items()}
     return Verdict(
@@ -111,10 +112,11 @@ def _hold_to_records(final: TrainedModel, validation: Validation | None, champio
         reasons += rules.short_of_record(own, records, "its own newest sessions")
     if not reasons and records:
         reasons += _forgetting(final, champion)
-    grounds = "Too few sessions are new to both models, and " + (
-        "it comes close to the live model's recorded figures."
+    grounds = "Too few sessions are new for a test beside the live model, " + (
+        f"so it was held to that model's recorded accuracy (HR@20 {records['hr@20'].mean:.1f}%), "
+        "and is not clearly below it."
         if records
-        else "the live one was never measured."
+        else "and that model has no recorded accuracy to hold it to."
     )
     return Verdict(passed=not reasons, reasons=reasons or [grounds], against=champion.version)
 
@@ -138,7 +140,8 @@ def _with_older_traffic(verdict: Verdict, final: TrainedModel, champion: Champio
     candidate = _ranked(final.pipeline(), spread, items).only(chosen)
     if candidate.session_count < rules.MIN_COMPARED_SESSIONS:
         return _extended(
-            verdict, "Too few older sessions are on items that the new ones left alone to compare."
+            verdict,
+            "Older traffic was not compared: too little of it is on items that the new sessions left alone.",
         )
     weight = final.weights.get(Neighbours.name)
     pipeline = champion.serving(items, weight)
@@ -155,8 +158,8 @@ def _with_older_traffic(verdict: Verdict, final: TrainedModel, champion: Champio
         return _extended(verdict, *reasons, fails=True)
     return _extended(
         verdict,
-        f"Older traffic is served no worse, within the margin: on {where}, its HR@20 is "
-        f"{candidate.mean('hr@20'):.1f} and the live model's {live.mean('hr@20'):.1f}.",
+        f"Older traffic is served no worse, within the margin: on {where}, its list had the next click "
+        f"{candidate.mean('hr@20'):.1f}% of the time and the live model's {live.mean('hr@20'):.1f}%.",
     )
 
 

@@ -92,13 +92,15 @@ def worse_than(
     memorised: Mapping[str, float] | None = None,
 ) -> Iterator[str]:
     """`memorised` is for sessions that `other` was trained on: the share of each figure that it owes to that."""
+    losses = []
     for metric in METRICS:
         allowed = margin + (MAY_FADE * memorised[metric] if memorised else 0)
         if candidate.at_best(metric, less=other) < -allowed * other.mean(metric):
-            yield (
-                f"On {where}, its {metric.upper()} is {candidate.mean(metric):.1f} and that of {name} is "
-                f"{other.mean(metric):.1f}, which is more than noise."
+            losses.append(
+                f"its {metric.upper()} is {candidate.mean(metric):.1f}% against {other.mean(metric):.1f}%"
             )
+    if losses:
+        yield f"It is behind {name} by more than noise: on {where}, {', and '.join(losses)}."
 
 
 def no_better_than_popularity(
@@ -112,8 +114,9 @@ def no_better_than_popularity(
         has_lead = candidate.at_best(metric, less=popularity) >= LEAST_LEAD * record.least_lead
         if record.least_lead > 0 and not has_lead and candidate.at_best(metric) < record.at_least:
             yield (
-                f"It does not clearly beat popularity: {metric.upper()} is {candidate.mean(metric):.1f} against "
-                f"{popularity.mean(metric):.1f}, where the live model led by {record.least_lead:.1f} or more."
+                f"It does not clearly beat popularity: its {metric.upper()} is {candidate.mean(metric):.1f}% "
+                f"against {popularity.mean(metric):.1f}%, where the live model led by at least "
+                f"{record.least_lead:.1f} points."
             )
 
 
@@ -125,6 +128,6 @@ def short_of_record(
         asked = min(record.at_least, live.mean(metric)) if live else record.at_least
         if candidate.at_best(metric) < (1 - CLOSE) * asked:
             yield (
-                f"On {where}, its {metric.upper()} is {candidate.mean(metric):.1f}, well short of the "
-                f"{record.mean:.1f} recorded for the live model."
+                f"On {where}, its {metric.upper()} is {candidate.mean(metric):.1f}%, well short of the "
+                f"{record.mean:.1f}% recorded for the live model."
             )

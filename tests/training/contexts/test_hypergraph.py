@@ -78,4 +78,4 @@ def test_a_cut_hypergraph_is_reported(limit):
     assert (whole["hyperedges"], whole["caps"]) == (4 * (6 * 2 + 4 * 3 + 4), [])
     cut = mine(log, Limits(contexts_of_an_item=100, **limit)).summary
     assert 0 < cut["hyperedges"] < 112
-    assert f"holds {cut['hyperedges']} of 112 hyperedges" in cut["caps"][0]
+    assert f"{cut['hyperedges']} of the 112 links" in cut["caps"][0]

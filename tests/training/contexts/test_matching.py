@@ -109,9 +109,7 @@ def test_a_community_backs_off_to_its_parent_and_no_further():
 def test_the_heaviest_are_kept_with_their_beginnings_and_the_cut_is_reported():
     contexts = mine(log_of(*["a9 b9 z", "c d z20"] * 5, times=[0] * 10), Limits(contexts=1))
     assert set(map(written, contexts.patterns.steps)) == {"c z", *"abcdz"}
-    assert (
-        "Of 8 frequent patterns, the heaviest 1 and their beginnings were kept." in contexts.summary["caps"]
-    )
+    assert "Of 8 frequent patterns, the strongest 1 were kept" in " ".join(contexts.summary["caps"])
 
 
 def test_an_item_on_the_rise_goes_before_one_that_was_as_common():

@@ -78,8 +78,8 @@ def test_cutting_the_log_or_a_sequence_keeps_the_newest_events_and_is_reported()
     database = database_of(log_of("a b", "c d", "e f g h"), max_events=5, max_items=3, caps=caps)
     assert as_text(database) == ["d", "f g h"]
     assert caps == [
-        "Only the newest 5 of the log's 8 events were mined.",
-        "Long sequences (1 of 2) were cut to their newest 3 events.",
+        "Only the newest 5 of the log's 8 events were searched for patterns.",
+        "Long shopper histories (1 of 2) were cut to their newest 3 events.",
     ]
 
 
@@ -146,7 +146,7 @@ def test_with_a_cap_on_their_number_it_finds_the_most_frequent(database, most):
     best = sorted((sums[0] for sums in everything.values()), reverse=True)[:most]
     assert sorted((sums[0] for sums in found.values()), reverse=True) == pytest.approx(best)
     assert all(sums == pytest.approx(everything[key], rel=1e-5) for key, sums in found.items())
-    assert any("minimum frequency rose" in sentence for sentence in caps) == (len(everything) > most)
+    assert any(f"only the {most} most frequent" in sentence for sentence in caps) == (len(everything) > most)
 
 
 def test_when_time_runs_out_the_most_frequent_have_grown_and_it_is_reported(monkeypatch):
@@ -154,7 +154,7 @@ def test_when_time_runs_out_the_most_frequent_have_grown_and_it_is_reported(monk
     caps = []
     found = mined(log_of(*["a b"] * 6, *["c d"] * 2, times=[0] * 8), caps, scanned=5)
     assert found.keys() == {"a", "b", "c", "d", "a b"}
-    assert caps == ["To save time, patterns of length 1 were grown only above a frequency of 0.75."]
+    assert caps == ["To save time, some of the rarer patterns of 2 items or more were not looked for."]
 
 
 def test_occurrences_are_capped_too():
@@ -164,4 +164,4 @@ def test_occurrences_are_capped_too():
         "b",
         "a b",
     }
-    assert "rose from 0.167 to 0.25" in caps[0]
+    assert "only the 3 most frequent patterns" in caps[0]

@@ -179,6 +179,16 @@ def test_the_types_keep_up_with_the_schema(service):
             assert getattr(Client, name).__doc__ == getattr(AsyncClient, name).__doc__ == call.__doc__
 
 
+def test_the_schema_names_real_items_only_to_those_with_the_key(service):
+    def example(client):
+        return client.get("/openapi.json").json()["components"]["schemas"]["ItemsRequest"]["examples"][0][
+            "items"
+        ]
+
+    assert service.admin.get(f"/items/{example(service.admin)[0]['item_id']}").json()["available"]
+    assert example(service.shopper) == []
+
+
 def test_it_imports_none_of_the_heavy_libraries():
     code = "import sys, pasbr.client; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

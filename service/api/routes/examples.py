@@ -13,7 +13,7 @@ from ..routing import CurrentWorker
 router = APIRouter(include_in_schema=False)
 
 # The ids that the schemas' examples are written with.
-PLACEHOLDERS = (b'"A13"', b'"B4"', b'"C7"')
+PLACEHOLDERS: tuple[bytes, ...] = (b'"A13"', b'"B4"', b'"C7"')
 PLACEHOLDER = re.compile(b"|".join(PLACEHOLDERS))
 
 

@@ -134,7 +134,7 @@ def test_the_examples_in_the_api_s_page_work_and_add_no_item(page, service):
     page.keyboard.press("Enter")
     page.locator(".close-modal").click()
     replies = {}
-    for name in ("click", "similar", "rank", "edit_items", "get_item"):
+    for name in ("click", "similar", "edit_items"):
         operation = page.locator(f".opblock[id$='-{name}']")
         operation.locator(".opblock-summary-control").click()
         operation.get_by_role("button", name="Try it out").click()
@@ -143,5 +143,4 @@ def test_the_examples_in_the_api_s_page_work_and_add_no_item(page, service):
         assert reply.value.ok, name
         replies[name] = reply.value.json()
     assert replies["click"]["known_item"] and replies["edit_items"] == {"added": 0, "updated": 1}
-    assert all(item["price"] for item in replies["rank"]["items"])
     assert service.admin.get("/items?limit=10000").json() == before

@@ -9,6 +9,8 @@ from typing import Literal
 from ...common.errors import PasbrError
 from ..items import FIELDS
 from .names import (
+    CATEGORY_IDS,
+    CATEGORY_NAMES,
     DATES,
     EXTRA_ROLES,
     LOG_ALIASES,
@@ -72,7 +74,25 @@ def find_roles(table: Table, options: ColumnOptions, known: Roles, *, by_alias: 
     for role in (*_ID_ROLES, *names):
         for column in roles.get(role, ()):
             refuse_rounded_ids(table.filled(column), f"The column {table.names[column]!r} of {table.path}")
+    if "category" in roles and "category" not in (*options.given, *known):
+        roles |= _category_name(table, roles, options)
     return roles
+
+
+def _category_name(table: Table, roles: Roles, options: ColumnOptions) -> Roles:
+    """Beside category ids, the column that names them. A code does if it is made of words."""
+    ids, used = table.names[roles["category"][0]], source_columns(table, roles)
+    free = {n: name_variants(name) for n, name in table.own_columns if n not in used}
+    found = [n for n in free if free[n] & CATEGORY_NAMES] or [
+        n for n in free if "categorycode" in free[n] and _share(table, n, r"\D*") >= _MIN_SHARE
+    ]
+    if not found or not name_variants(ids) & CATEGORY_IDS:
+        return {}
+    table.notes.append(
+        f"The categories of {ids!r} go by their names in {table.names[found[0]]!r}. "
+        f"To keep the ids, add {options.option('category', ids)}."
+    )
+    return {"category_name": (found[0],)}
 
 
 def find_dimensions(table: Table, options: ColumnOptions) -> list[int]:

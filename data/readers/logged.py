@@ -14,15 +14,17 @@ from ..items import (
     MAX_NAME_LENGTH,
     MAX_TEXT_LENGTH,
     ItemTable,
+    Kind,
     as_description,
     title_from,
 )
 from ..log import Log, Sessions
+from .categories import category_names
 from .columns import has_stand_in_titles
 from .currencies import currencies, is_foreign, several_currencies
 from .events import Events
 from .fields import upper_levels, without_nan
-from .items import ParsedItems
+from .items import ItemsFile, ParsedItems
 from .names import LOGGED_FIELDS
 from .values import Amounts, clean_labels, read_prices
 from .workspace import Categorical, chunks
@@ -33,7 +35,7 @@ _MAX_RATE_SPREAD = 1.4  # more than one currency moves against the dollar within
 
 
 def logged_fields(
-    events: Events, items: Categorical, times: NDArray[np.int64] | None, has_file_prices: bool
+    events: Events, items: Categorical, times: NDArray[np.int64] | None, items_file: ItemsFile | None
 ) -> dict[str, list[Any]]:
     """The latest known value of each field that the log has, for each of `items.values`."""
 
@@ -41,6 +43,7 @@ def logged_fields(
         return [values[code] if row >= 0 else None for row, code in zip(rows, cells.codes[rows], strict=True)]
 
     fields: dict[str, list[Any]] = {}
+    has_file_prices = bool(items_file and "price" in items_file.rows.fields)
     if found := events.has("price") and _comparable_prices(events, has_file_prices):
         role, cells, amounts, usable = found
         rows = _latest_rows(items, usable, times)
@@ -50,16 +53,33 @@ def logged_fields(
             cells, amounts, _ = _prices(events, "regular_price")
             pairs = zip(at(rows, cells, amounts.values), fields["price"], strict=True)
             fields["regular_price"] = [was if was and was > now else None for was, now in pairs]
-    for field in LOGGED_FIELDS:
-        if events.has(field) and FIELDS[field].kind != "price":
+    for field in (*LOGGED_FIELDS, "category_name"):
+        if events.has(field) and _kind(field) != "price":
             cells = events.categorical(field)
             values = _texts(events, field, cells)
             usable = np.array([value is not None for value in values])[cells.codes] & events.rejected.kept
             fields[field] = at(_latest_rows(items, usable, times), cells, values)
+    if "category" in fields:
+        fields["category"] = _named(fields["category"], fields.pop("category_name", None), items_file)
     if any(has_stand_in_titles(file.roles.columns) for file in events.staging.files):
         pairs = zip(fields.get("title") or [None] * len(items.values), fields["description"], strict=True)
         fields["title"] = [title or title_from(description) for title, description in pairs]
     return fields
+
+
+def _kind(role: str) -> Kind:
+    return FIELDS[role].kind if role in FIELDS else "text"
+
+
+def _named(
+    ids: list[str | None], cells: list[str | None] | None, items_file: ItemsFile | None
+) -> list[str | None]:
+    """Category ids by their names. An items file has the last word, or a category would be split in two."""
+    names = category_names(ids, cells) if cells else {}
+    if items_file:
+        listed = set(items_file.rows.fields.get("category", ()))
+        names = {id: name for id, name in names.items() if id not in listed} | items_file.rows.category_names
+    return [id and names.get(id, id) for id in ids]
 
 
 def _prices(events: Events, role: str) -> tuple[Categorical, Amounts, Mask]:
@@ -113,7 +133,7 @@ def _rates_differ(
 
 
 def _texts(events: Events, field: str, cells: Categorical) -> list[str | None]:
-    kind = FIELDS[field].kind
+    kind = _kind(field)
     if kind == "prose":
         return clean_labels(list(map(as_description, cells.values)))
     if field == "category":

@@ -150,7 +150,7 @@ def assemble(events: Events, items_file: ItemsFile | None, reporter: Reporter) -
         raise PasbrError("The log has no events, since every session was dropped as a crawler's.")
 
     times = events.array(time, np.int64) if time else None
-    fields = logged_fields(events, items, times, bool(items_file and "price" in items_file.rows.fields))
+    fields = logged_fields(events, items, times, items_file)
     baskets = factorize(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None
     dimensions = _session_dimensions(events, grouping)
     kept_ids = filter(events.has, ("session", "user") if events.staging.stable_hashes else ())

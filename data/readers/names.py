@@ -54,6 +54,9 @@ LOGGED_FIELDS = ("price", "category", "title", "brand", "description", "regular_
 # A file reads without these, so doubt about one of them is a note and no error.
 EXTRA_ROLES = ("brand", "description", "regular_price", "sale_price", "currency")
 _CURRENCY = _aliases("currency currencycode pricecurrency")
+# Beside a column of category ids, another may have their names.
+CATEGORY_IDS = _CATEGORY[2]
+CATEGORY_NAMES = frozenset({"categoryname", "productcategoryname", "itemcategoryname", "categorypath"})
 # A log with one of these has rows for pages, and many pages show no item.
 PAGES = frozenset({"page", "pageurl", "pagepath", "pageurlpath", "pagelocation", "pagetype", "url", "path"})
 # Session numbers that start afresh for each visitor.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..items import FIELDS, title_from
+from .categories import category_names
 from .columns import Roles, find_roles, has_stand_in_titles, missing_role
 from .fields import FieldReader, rule_words, without_nan
 from .item_cells import fetch_cells
@@ -43,6 +44,7 @@ class Rows:
     # The ways to name the rows, by their columns, from the usual one on. Rows may share a name.
     namings: dict[str, list[str]]
     line_names: list[str]  # what an order's line calls the row, where the platform has a rule for that
+    category_names: dict[str, str]  # by id, where the file has both
     locate: Locate
 
 
@@ -85,6 +87,9 @@ def read_rows(table: Table, options: ColumnOptions, workspace: Workspace) -> Row
         for name in FIELDS
         if name in cells and name not in ("price", "regular_price")
     }
+    names = category_names(fields["category"], cells["category_name"]) if "category_name" in cells else {}
+    if names:
+        fields["category"] = [names.get(id, id) for id in fields["category"]]
     if has_stand_in_titles(roles):
         fields["title"] = list(map(title_from, fields["description"]))
     prices = read_sales(table.path, cells, rules, reader, workspace)
@@ -117,6 +122,7 @@ def read_rows(table: Table, options: ColumnOptions, workspace: Workspace) -> Row
         is_parent,
         _namings(table, roles, own, cells, fields),
         _line_names(cells, fields) if "options" in platform.columns and "title" in fields else [],
+        names,
         locate,
     )
 

@@ -13,7 +13,16 @@ from .values import NULL_SESSION_IDS, NULL_USER_IDS
 from .workspace import Workspace, literal, trimmed
 
 MAX_ROWS = 2_000_000_000  # row numbers are 32-bit
-TEXT_ROLES = ("item", "type", "quantity", "currency", "usd_price", "cancelled", *LOGGED_FIELDS)
+TEXT_ROLES = (
+    "item",
+    "type",
+    "quantity",
+    "currency",
+    "usd_price",
+    "cancelled",
+    "category_name",
+    *LOGGED_FIELDS,
+)
 
 # Values of `defect` that stop the read. The others are a `Reason`.
 _ID_TOO_LONG, _OTHER_HEADER = 100, 101

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.browsers import ChromiumTab, FirefoxTab, Network
 from support.processes import Service
 
 PATIENCE_MS = 60_000  # a busy machine is not a failure
@@ -22,7 +23,47 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-gpu"], ignore_default_args=["--disable-back-forward-cache"]
+        )
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    program, driver = map(shutil.which, ("firefox", "geckodriver"))
+    if not (program and driver):
+        pytest.skip("firefox or geckodriver is not on PATH.")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    options.enable_bidi = True
+    options.timeouts = {"pageLoad": PATIENCE_MS}
+    options.add_argument("--headless")
+    options.set_preference("intl.accept_languages", "en-GB")
+    options.set_preference(
+        "network.dns.disabled", True
+    )  # the tests use addresses, so it reaches nothing else
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as running:
+        yield running
+
+
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def tab(request):
+    """A tab of each browser, with nothing stored."""
+    if request.param == "chromium":
+        yield ChromiumTab(request.getfixturevalue("page"))
+        return
+    driver = request.getfixturevalue("firefox")
+    first, profile = driver.current_window_handle, driver.browser.create_user_context()
+    driver.switch_to.window(driver.browsing_context.create(type="window", user_context=profile))
+    yield FirefoxTab(driver)
+    driver.switch_to.window(first)
+    driver.browser.remove_user_context(profile)
+
+
+@pytest.fixture
+def network(service):
+    with Network(service) as running:
+        yield running
 
 
 @pytest.fixture

@@ -47,7 +47,10 @@ async def docs(request: Request) -> Response:
 
 @router.get("/pasbr.js")
 async def snippet(request: Request) -> Response:
-    return await _serve(_own_files, "snippet.js", request)
+    response = await _serve(_own_files, "snippet.js", request)
+    # It is one file, so an upgrade cannot mix it. The loader fetches it, and then imports it from the cache.
+    response.headers["Cache-Control"] = "max-age=300"
+    return response
 
 
 @router.get("/page/{path:path}")

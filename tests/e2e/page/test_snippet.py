@@ -1,19 +1,23 @@
 """The browser snippet, on a shop's own pages."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from support.processes import ids
+from pasbr.client.tokens import sign_user
+from support.processes import ADMIN_KEY, eventually, ids
 
-KEY = "shopper-key"
+KEY, USER_KEY = "shopper-key", "a-secret-of-the-shops-own-server"
+MANUAL = (Path(__file__).parents[3] / "docs" / "snippet.md").read_text(encoding="utf-8")
+LOADER = re.search(r"<script data-service.*?>(.*?)</script>", MANUAL, re.DOTALL)[1]
 MARKUP = '<img src=x onerror="window.ran=1">'
 
 
 @pytest.fixture(scope="module")
 def service_settings(website):
-    return {"cors_origins": website.url, "api_key": KEY}
+    return {"cors_origins": website.url, "api_key": KEY, "user_key": USER_KEY}
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +27,8 @@ def tents(service):
 
 @pytest.fixture
 def write_page(service, website):
+    """With a plain script tag."""
+
     def write(name, attributes, options="k=3"):
         (website.folder / name).write_text(
             f'<!doctype html><script src="{service.url}/pasbr.js" {attributes}></script>'
@@ -31,6 +37,30 @@ def write_page(service, website):
         return f"{website.url}/{name}"
 
     return write
+
+
+@pytest.fixture
+def shop_page(network, website, request):
+    """With the manual's loader. Each test has a folder of its own, so that no browser has a page cached."""
+    folder = website.folder / re.sub(r"\W", "-", request.node.name)
+    folder.mkdir()
+
+    def write(name, attributes="", body=None, options="k=3"):
+        body = body or f'<div data-pasbr="product-page" data-options="{options}">Our own picks</div>'
+        (folder / f"{name}.html").write_text(
+            '<!doctype html><meta charset="utf-8"><script>'
+            "faults = []; restored = 0; onerror = onunhandledrejection = (fault) => faults.push(String(fault));"
+            "onpageshow = (event) => restored += event.persisted</script>"
+            f'<script data-service="{network.url}" data-key="{KEY}" {attributes}>{LOADER}</script>{body}',
+            encoding="utf-8",
+        )
+        return f"{website.url}/{folder.name}/{name}.html"
+
+    return write
+
+
+def shown(tab):
+    return tab.each(".pasbr-item", "each.dataset.item")
 
 
 def cards(page):
@@ -44,7 +74,8 @@ def stored(service, session):
 
 
 def clicks_sent(page):
-    return [request.post_data_json for request in page.sent if "/click" in request.url]
+    bodies = [request.post_data_json for request in page.sent if "/click" in request.url]
+    return [{name: value for name, value in body.items() if name != "event_id"} for body in bodies]
 
 
 def test_a_session_goes_from_page_to_page_and_credits_its_recommendations(page, service, tents, write_page):
@@ -130,3 +161,203 @@ def test_a_refusal_leaves_the_shops_own_content(page, write_page):
 def test_a_shopper_key_closes_the_demos_storefront_too(page, service):
     page.goto(service.url)
     expect(page.get_by_label("Admin key")).to_be_visible()
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_back_and_forward_are_views_and_a_reload_is_none(tab, service, network, shop_page, tents, is_cached):
+    a, b = tents[0], ids(service.admin.get("/items?category=snacks").json())[0]
+    # Each browser keeps a page with one of these out of its back/forward cache.
+    blockers = "onunload = () => {}; peer = new RTCPeerConnection()"
+    script = "" if is_cached else f"<script>{blockers}</script>"
+    body = f'<a id="next" href="b.html">Next</a><div data-pasbr="p" data-options="k=3"></div>{script}'
+    shop_page("b", f'data-item="{b}"', body)
+
+    def expect_views(*items, requests):
+        eventually(lambda: len(network.asked("/recommendations")) == requests)
+        session = tab.js("pasbr.sessionId()")
+        assert stored(service, session) == [(item, "view") for item in items]
+        ranking = ids(service.admin.get(f"/sessions/{session}/recommendations?k=3").json())
+        eventually(lambda: shown(tab) == ranking)
+
+    tab.open(shop_page("a", f'data-item="{a}"', body))
+    expect_views(a, requests=1)
+    tab.click("#next")
+    expect_views(a, b, requests=2)
+    for count, way in enumerate(("back", "forward", "back"), 3):
+        tab.go(f"history.{way}()")
+        expect_views(*(a, b, a, b, a)[:count], requests=count)
+    assert tab.js("restored") == (2 if is_cached else 0)
+    tab.go("location.reload()")
+    expect_views(a, b, a, b, a, requests=6)
+    tab.js("pasbr.reset()")
+    tab.go("location.reload()")
+    expect_views(a, requests=7)
+
+
+def test_lists_repeat_their_option_and_what_is_undefined_is_left_out(tab, service, network, shop_page, tents):
+    tab.open(shop_page("options", 'data-train="false"', "<p>No widget</p>"))
+    options = (
+        "{k: 500, exclude_tag: ['sugar', 'caffeine'], brand: undefined, max_price: null, tag: [undefined]}"
+    )
+    found = ids(tab.js(f"pasbr.recommend({options})"))
+    tags = {item["item_id"]: item["tags"] for item in service.admin.get("/items?limit=9999").json()["items"]}
+    assert {"sugar", "caffeine"} <= {tag for each in tags.values() for tag in each}
+    assert found and not {"sugar", "caffeine"} & {tag for item in found for tag in tags[item]}
+    assert network.requests[-1].query == {"k": ["500"], "exclude_tag": ["sugar", "caffeine"], "key": [KEY]}
+    for options in ("'k=2'", "new URLSearchParams({k: 2})", "[['k', 2]]"):
+        assert len(tab.js(f"pasbr.recommend({options})")["items"]) == 2
+    tab.js(f"pasbr.click('{tents[0]}', {{train: undefined, quantity: null}})")
+    assert network.requests[-1].body == {"item_id": tents[0], "train": False}
+    assert (
+        tab.js("Promise.all([pasbr.click('a', {price: 1n}), pasbr.recommend({k: Symbol()})])") == [None] * 2
+    )
+
+
+@pytest.mark.parametrize("fault", ["cut", "hang"])
+def test_our_failure_never_breaks_the_shop(tab, service, network, shop_page, tents, fault):
+    buy = f"pasbr.click('{tents[1]}', {{type: 'cart'}}); pasbr.sessionId(); pasbr.render(); this.innerText = 'Bought'"
+    body = f'<button onclick="{buy}">Buy</button><div data-pasbr="p">Our own picks</div>'
+    getattr(network, fault)()
+    tab.open(shop_page("down", f'data-item="{tents[0]}"', body))
+    assert tab.js("document.readyState") == "complete"
+    tab.js("pasbr.train = false")
+    tab.click("button")
+    assert (tab.text("button"), tab.text("[data-pasbr]")) == ("Bought", "Our own picks")
+    if fault == "cut":
+        assert tab.js("pasbr.recommend({k: 1})") is None
+    else:
+        network.mend()
+        tab.wait_for(".pasbr-item")
+        eventually(lambda: len(network.asked("/click")) == 2)
+        assert {(each.body["item_id"], each.body["train"]) for each in network.asked("/click")} == {
+            (tents[0], False),
+            (tents[1], False),
+        }
+        network.cut()
+        before = shown(tab)
+        assert tab.js("Promise.all([pasbr.click('a'), pasbr.render()])")[0] is None and shown(tab) == before
+        network.hang()  # now with the script in the browser's cache
+        tab.open(shop_page("cached", f'data-item="{tents[0]}"', body))
+        assert tab.js("pasbr.ready.then(Boolean)") and len(network.asked("/pasbr.js")) == 1
+    assert tab.js("faults") == []
+
+
+def test_credit_goes_to_the_links_that_were_followed(tab, service, network, shop_page):
+    links = {name: shop_page(name, f'data-item="{name}"', "<p>A product</p>") for name in ("l1", "l2", "l3")}
+    service.edit(*({"item_id": name, "category": "linked", "url": url} for name, url in links.items()))
+    body = '<div data-pasbr="p" data-options="category=linked&exclude_seen=none"></div>'
+    body += f'<a id="own" href="{links["l3"]}">L3</a>'
+    listing = shop_page("list", "", body)
+
+    def credits(count):
+        eventually(lambda: len(network.asked("/click")) == count)
+        return [each.body.get("recommendation_id") for each in network.asked("/click")]
+
+    def open_menu():
+        tab.click("[data-item=l3]", "right")
+        tab.press("Escape")
+
+    tab.open(listing)
+    tab.wait_for(".pasbr-item")
+    reply = network.asked("/recommendations")[0].reply.json()["recommendation_id"]
+    network.hang()  # so that both are followed before either page can send its view
+    tab.click("[data-item=l1]", "middle")
+    tab.click("[data-item=l2]", "middle")
+    network.mend()
+    assert credits(2) == [reply, reply]
+
+    open_menu()
+    tab.js(f"void open('{links['l3']}', '_blank', 'noopener')")  # as the menu's "Open in new tab" does
+    assert credits(3)[-1] == reply
+    open_menu()
+    tab.click("#own", "middle")
+    assert credits(4)[-1] is None
+    open_menu()
+    tab.go(f"location.assign('{links['l3']}')")
+    assert credits(5)[-1] is None
+
+
+def test_prices_suit_their_currency(tab, service, shop_page):
+    service.edit({"item_id": "priced", "category": "priced", "price": 1200, "regular_price": 1299.5})
+    expected = {"JPY": ["¥1,300", "¥1,200"], "eur": ["€1,299.50", "€1,200.00"], "€": ["€1,299.50", "€1,200"]}
+    for number, (currency, prices) in enumerate(expected.items()):
+        tab.open(shop_page(number, f'data-currency="{currency}"', options="category=priced"))
+        tab.wait_for(".pasbr-item")
+        assert [each.removeprefix("JP") for each in tab.each("[class$=price]")] == prices
+
+
+def test_a_refreshed_widget_keeps_the_keyboard(tab, shop_page):
+    tab.open(shop_page("keys", options="k=3&category=snacks"))
+    tab.wait_for(".pasbr-item")
+    tab.js("document.querySelectorAll('.pasbr-item')[1].focus()")
+    pressed = shown(tab)[1]
+    tab.js("pasbr.render()")
+    assert tab.js("document.activeElement.dataset.item") == pressed
+    tab.press("Enter")
+    eventually(lambda: pressed not in shown(tab))
+    assert tab.js("document.activeElement.dataset.item") == shown(tab)[1]
+
+
+def test_a_widget_without_items_returns_to_the_shops_own_content(tab, shop_page):
+    body = """<script>fallbacks = 0; addEventListener("pasbr:fallback", () => fallbacks++)</script>
+        <div data-pasbr="p">Our own picks</div>"""
+    tab.open(shop_page("own", "", body))
+    tab.wait_for("[data-pasbr-state=filled] .pasbr-item")
+    tab.each("[data-pasbr]", "each.dataset.options = 'category=nothing'")
+    tab.js("pasbr.render().then(pasbr.render)")
+    assert (tab.text("[data-pasbr-state=fallback]"), tab.js("fallbacks")) == ("Our own picks", 1)
+
+
+def test_a_widget_can_be_about_an_item(tab, service, network, shop_page, tents):
+    body = f"""<div id="similar" data-pasbr="like" data-for="{tents[1]}" data-options="k=2"></div>
+        <div data-pasbr="basket" data-for="a/b ?" data-options="strategy=bought_together">Ours</div>"""
+    tab.open(shop_page("about", f'data-item="{tents[0]}"', body))
+    eventually(lambda: len(tab.each("[data-pasbr-state]")) == 2)
+    common = {"session_id": [tab.js("pasbr.sessionId()")], "key": [KEY]}
+    (similar,) = network.asked(f"/items/{tents[1]}/similar")
+    assert similar.query == {"k": ["2"], "placement": ["like"], **common}
+    (together,) = network.asked("/items/a%2Fb%20%3F/bought-together")
+    assert together.query == {"k": ["8"], "placement": ["basket"], **common}
+    assert tab.text("[data-pasbr=basket]") == "Ours"
+
+
+def test_a_customer_is_named_until_the_token_expires_or_they_log_out(tab, network, shop_page, tents):
+    def visit(name, token):
+        network.requests.clear()
+        tab.open(shop_page(name, f'data-item="{tents[0]}" data-user="ann+1" data-user-token="{token}"'))
+        tab.wait_for(".pasbr-item")
+        (click,) = network.asked("/click")
+        lists = [
+            (each.query.get("user_id"), each.reply.status_code) for each in network.asked("/recommendations")
+        ]
+        return click.reply.json().get("verified"), lists
+
+    assert visit("expired", sign_user("ann+1", USER_KEY, seconds=-60)) == (
+        False,
+        [(["ann+1"], 401), (None, 200)],
+    )
+    assert visit("valid", sign_user("ann+1", USER_KEY)) == (True, [(["ann+1"], 200)])
+    tab.js(f"(pasbr.reset(), pasbr.click('{tents[0]}').then(pasbr.render))")
+    assert "user_id" not in network.asked("/click")[-1].body | network.requests[-1].query
+
+
+def test_an_order_counts_once_from_a_page_or_from_the_manuals_webhook(
+    tab, service, network, shop_page, tents
+):
+    script = f"<script>pasbr.click('{tents[0]}', {{type: 'purchase', order_id: 1001, quantity: 2}})</script>"
+    tab.open(shop_page("thanks", "", script))
+    eventually(lambda: network.asked("/click"))
+    tab.go("location.reload()")
+    eventually(lambda: len(network.asked("/click")) == 2)
+    assert [each.body["order_id"] for each in network.asked("/click")] == [1001] * 2
+
+    session, recipe = tab.js("pasbr.sessionId()"), {}
+    exec(re.search(r"```py\n(.*?)```", MANUAL, re.DOTALL)[1], recipe)
+    order = {
+        "id": 1002,
+        "note_attributes": [{"name": "pasbr_session", "value": session}],
+        "line_items": [{"id": 1, "sku": tents[1], "quantity": 1, "price": "19.90"}, {"id": 2, "sku": None}],
+    }
+    for _ in range(2):
+        recipe["send_order"](order, service.url, ADMIN_KEY)
+    assert stored(service, session) == [(tents[0], "purchase"), (tents[1], "purchase")]

@@ -1,15 +1,16 @@
-"""What the storefront reads. The same three routes stand behind the admin key, and open for a demo model."""
+"""What the storefront reads. The same routes stand behind the admin key, and open for a demo model."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Path, Query
 from pydantic import Field
 
+from ....data.events import session_length
 from ....data.items import Text
 from ....model.ranking.request import Names, Strict
 from ...errors import NotFoundError
-from ...schemas.replies import Insights, Items, Shop
+from ...schemas.replies import Insights, Items, Reply, Shop
 from ...schemas.requests import ItemSearch
 from ...storefront import Storefront
 from ..messages import JsonReply
@@ -22,6 +23,14 @@ class StorefrontSearch(ItemSearch):
 
 class InsightsRequest(Strict):
     items: Names = Field(description="The items clicked, oldest first.", examples=[["A13", "B4"]])
+
+
+class Visit(Reply):
+    length: int = Field(description="The events that the session holds; 0 once it has ended.")
+
+
+# Only an id like those that the page draws, so that nothing is told of one that can be guessed.
+VisitPath = Annotated[str, Path(pattern="^[0-9a-f]{32}$", examples=["0123456789abcdef" * 2])]
 
 
 async def _whole_shop(worker: CurrentWorker) -> Storefront:
@@ -64,6 +73,17 @@ def _add_routes(
     )
     async def storefront_insights(body: InsightsRequest, storefront: Storefront = shown) -> JsonReply:
         return JsonReply(storefront.insights(body.items))
+
+    @router.get(
+        f"/{name}/visits/{{visit_id}}",
+        name=f"{name}_visit",
+        response_model=Visit,
+        description=f"Whether the service still holds the page's own session. {note}",
+        dependencies=[shown],
+    )
+    async def storefront_visit(worker: CurrentWorker, visit_id: VisitPath) -> JsonReply:
+        _, (stored,) = await worker.store.exchange([], [visit_id])
+        return JsonReply({"length": session_length(stored)})
 
 
 router, demo_router = router_of(AdminRoute), router_of(ShopperRoute)

@@ -2,8 +2,9 @@
 
 import { callShop, newestOnly } from "../api.js";
 import { button, fill, h, note } from "../dom.js";
-import { counted } from "../format.js";
+import { categoryLabels, counted } from "../format.js";
 import { product } from "./product.js";
+import { staleNotice } from "./stale.js";
 
 const PAGE_SIZE = 12;
 const MAX_CHIPS = 14;
@@ -16,7 +17,7 @@ export function catalogue(shop, onClick) {
 
   const grid = h("ul", { class: "grid" });
   const total = h("span", { class: "note", role: "status" });
-  const more = button("Show more", () => load(grid.children.length), { class: "more", hidden: true });
+  const more = button("Show more", () => load(stale.isStale() ? 0 : grid.children.length), { class: "more", hidden: true });
   const search = h("input", {
     type: "search",
     maxlength: 200,
@@ -27,15 +28,18 @@ export function catalogue(shop, onClick) {
       typing = setTimeout(() => load(0), TYPING_PAUSE_MS);
     },
   });
-  const chips = ["", ...shop.categories.slice(0, MAX_CHIPS).sort()].map((name) =>
-    button(name || "All", () => choose(name), { value: name }),
+  const chips = [["", "All"], ...categoryLabels(shop.categories.slice(0, MAX_CHIPS))].map(([name, label]) =>
+    button(label, () => choose(name), { value: name }),
   );
   const others = h(
     "select",
     { "aria-label": "More categories", onchange: () => choose(others.value) },
-    ["", ...shop.categories.slice(MAX_CHIPS).sort()].map((name) => h("option", { value: name }, name || "More…")),
+    [["", "More…"], ...categoryLabels(shop.categories.slice(MAX_CHIPS))].map(([value, label]) =>
+      h("option", { value }, label),
+    ),
   );
   const nothing = note();
+  const stale = staleNotice("These products may not match the search.", [grid, total], () => load(0));
 
   function choose(name) {
     category = others.value = name;
@@ -50,7 +54,9 @@ export function catalogue(shop, onClick) {
 
   const load = newestOnly(
     (offset) =>
-      callShop("items", { query: { q: search.value, offset, limit: PAGE_SIZE, ...(category && { category }) } }),
+      stale.watch(
+        callShop("items", { query: { q: search.value, offset, limit: PAGE_SIZE, ...(category && { category }) } }),
+      ),
     (found, offset) => {
       const cards = found.items.map((item) => product(item, shop, () => onClick(item)));
       if (offset) {
@@ -72,11 +78,13 @@ export function catalogue(shop, onClick) {
       h("div", { class: "search" }, search, total),
       shop.categories.length > 0 &&
         h("div", { class: "chips", role: "group", "aria-label": "Categories" }, chips, others.length > 1 && others),
+      stale.element,
       grid,
       nothing,
       more,
     ),
     category: () => category,
+    catchUp: () => stale.isStale() && load(0),
     show({ clicks }) {
       clicked = new Set(clicks.map((item) => item.item_id));
       markClicked();

@@ -1,6 +1,7 @@
 // The options that a shop can send with a request for recommendations.
 
 import { h } from "../dom.js";
+import { categoryLabels } from "../format.js";
 
 const COUNT = 8;
 
@@ -15,8 +16,7 @@ const choice = (label, name, entries) =>
       entries.map(([value, text]) => h("option", { value }, text)),
     ),
   );
-const anyOf = (label, name, values, none) =>
-  values.length > 0 && choice(label, name, [["", none], ...values.toSorted().map((value) => [value, value])]);
+const anyOf = (label, name, entries, none) => entries.length > 0 && choice(label, name, [["", none], ...entries]);
 const price = (label, name) =>
   h("label", {}, label, h("input", { name, type: "number", min: 0, max: 1e12, step: "any", placeholder: "Any" }));
 
@@ -33,21 +33,35 @@ function priceWeight() {
   );
 }
 
+/** What is wrong with the two ends of a price range, if anything. */
+function rangeProblem(lowest, highest) {
+  if (!lowest.validity.valid || !highest.validity.valid) return "A price is a number from 0 to a trillion.";
+  return lowest.valueAsNumber > highest.valueAsNumber ? "The lowest price is above the highest." : "";
+}
+
+/** Why the price weight does nothing to this list, if so. */
+function whyIdle(strategy, { recommendations: reply, clicks }) {
+  if (strategy || reply.strategy === "context") return "The price weight acts only when the model ranks.";
+  return clicks.some((item) => item.price != null) ? "" : "The price weight acts after a click on a priced product.";
+}
+
 export function controls(shop, onChange) {
   const active = h("span", { class: "badge" });
   const problem = h("p", { class: "bad", role: "alert" });
+  const idle = h("p", { class: "note weight-note", role: "status" });
+  const tags = shop.tags.toSorted().map((tag) => [tag, tag]);
   const fields = h(
     "div",
     { class: "fields" },
-    anyOf("Category", "category", shop.categories, "Any"),
+    anyOf("Category", "category", categoryLabels(shop.categories), "Any"),
     shop.categories.length > 0 &&
       choice("In one category", "max_per_category", [
         ["", "No limit"],
         ...[1, 2, 3].map((most) => [most, `At most ${most}`]),
       ]),
     shop.has_prices && [price("Lowest price", "min_price"), price("Highest price", "max_price")],
-    anyOf("With the tag", "tag", shop.tags, "Any"),
-    anyOf("Without the tag", "exclude_tag", shop.tags, "None"),
+    anyOf("With the tag", "tag", tags, "Any"),
+    anyOf("Without the tag", "exclude_tag", tags, "None"),
     choice("Leave out", "exclude_seen", [
       ["", "The last click"],
       ["all", "Every click"],
@@ -61,22 +75,34 @@ export function controls(shop, onChange) {
   );
   const form = h(
     "form",
-    { class: "controls", onchange, onsubmit: (event) => event.preventDefault() },
+    { class: "controls", novalidate: true, onchange, onsubmit: (event) => event.preventDefault() },
     shop.has_prices && priceWeight(),
-    h("details", {}, h("summary", {}, "Filters ", active), fields, problem),
+    h("details", {}, h("summary", {}, "Filters ", active), fields),
+    shop.has_prices && [idle, problem],
   );
-  // The last that were valid, so that a half-typed range never makes the service refuse a click.
+  const { price_weight: weight, min_price: lowest, max_price: highest, strategy } = form.elements;
   let options = { k: COUNT };
 
+  /** A bad range is left out, so that it neither stops the other controls nor has a click refused. */
+  function checkRange() {
+    const wrong = rangeProblem(lowest, highest);
+    problem.textContent = wrong && `${wrong} The price range is not applied.`;
+    for (const end of [lowest, highest]) end.setAttribute("aria-invalid", Boolean(wrong));
+    return wrong ? [lowest.name, highest.name] : [];
+  }
+
   function onchange() {
-    const chosen = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
-    const isReversed = Number(chosen.min_price) > Number(chosen.max_price);
-    problem.textContent = isReversed ? "The lowest price is above the highest." : "";
-    if (isReversed || !form.reportValidity()) return;
-    options = { ...chosen, k: COUNT };
-    active.textContent = Object.keys(chosen).filter((name) => name !== "price_weight").length || "";
+    if (weight) weight.disabled = strategy.value !== "";
+    const leftOut = shop.has_prices ? checkRange() : [];
+    const chosen = [...new FormData(form)].filter(([name, value]) => value !== "" && !leftOut.includes(name));
+    options = { ...Object.fromEntries(chosen), k: COUNT };
+    active.textContent = chosen.filter(([name]) => name !== "price_weight").length || "";
     onChange();
   }
 
-  return { element: form, options: () => options };
+  return {
+    element: form,
+    options: () => options,
+    show: (state) => (idle.textContent = whyIdle(strategy.value, state)),
+  };
 }

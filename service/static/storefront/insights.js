@@ -1,7 +1,7 @@
 // What the model makes of the session: its price tolerance, its intent, its graphs and its contexts.
 
 import { fill, h, note, panel } from "../dom.js";
-import { nameOf, percent } from "../format.js";
+import { categoryLabel, nameOf, percent } from "../format.js";
 import { pattern } from "../pattern.js";
 import { drawGraph } from "./graph-drawing.js";
 import { sessionGraphs } from "./graphs.js";
@@ -27,7 +27,12 @@ function intent({ intent: found }) {
   const shares = found
     .slice(0, MAX_INTENTS)
     .map(({ category, share }) =>
-      h("li", { "--share": share }, h("bdi", {}, category ?? "Other products"), h("b", {}, percent(share))),
+      h(
+        "li",
+        { "--share": share },
+        h("bdi", {}, category ? categoryLabel(category) : "Other products"),
+        h("b", {}, percent(share)),
+      ),
     );
   return shares.length > 0 && part("Likely next category", h("ul", { class: "shares" }, shares));
 }

@@ -1,7 +1,7 @@
 // One product, as a card in the grid or a row in a list. It may lack any field but its id.
 
 import { h, webAddress } from "../dom.js";
-import { money, nameOf } from "../format.js";
+import { categoryLabel, money, nameOf } from "../format.js";
 import { tile } from "./tile.js";
 
 function picture(item, shop) {
@@ -18,7 +18,7 @@ export function product(item, shop, onclick, ...remarks) {
     { class: "words" },
     h("bdi", { class: "name", title: nameOf(item) }, nameOf(item)),
     item.price != null && h("b", { class: "price" }, money(item.price)),
-    item.category && h("bdi", { class: "category" }, item.category),
+    item.category && h("bdi", { class: "category", title: item.category }, categoryLabel(item.category)),
     remarks,
   );
   return h(

@@ -4,23 +4,30 @@ import { fill, h, panel } from "../dom.js";
 import { nameOf, percent } from "../format.js";
 import { product } from "./product.js";
 
-function source({ strategy, degraded }, clicks) {
-  if (degraded) return "Popular products, since the session store is down.";
+function source({ recommendations: reply, clicks, hasEnded }) {
+  if (!reply.items.length) {
+    return reply.arm === "experiment"
+      ? "No products: this session is in an experiment, whose arm may leave the list to the shop."
+      : "No product passes these filters.";
+  }
+  if (reply.degraded) return "Popular products, since the session store is down.";
+  if (hasEnded) return "The session was idle and has ended. Popular products, until the next click.";
   if (!clicks.length) return "Popular products, until the first click.";
-  const ranker = { pasbr: "the model", context: "mined contexts", popular: "popularity" }[strategy];
-  return ["Ranked by ", ranker, " after ", h("bdi", {}, nameOf(clicks.at(-1))), "."];
+  const ranker = { pasbr: "the model", context: "mined contexts", popular: "popularity" }[reply.strategy];
+  return ["Ranked by ", ranker ?? reply.strategy, " after ", h("bdi", {}, nameOf(clicks.at(-1))), "."];
 }
 
+/** The click that counts most, which opens to the others and to the part that price played. */
 function reasons(item, clicks) {
-  const names = item.because.map((reason) =>
-    nameOf(clicks.find((click) => click.item_id === reason.item_id) ?? reason),
-  );
-  const title = item.because.map(({ weight }, place) => `${percent(weight)} ${names[place]}`).join("\n");
-  const others = names.length > 1 && h("span", {}, ` +${names.length - 1}`);
-  return (
-    names.length > 0 &&
-    h("span", { class: "because", title }, h("span", {}, "Because of ", h("bdi", {}, names[0])), others)
-  );
+  const [first, ...others] = (item.because ?? []).map((reason, place) => {
+    const name = nameOf(clicks.find((click) => click.item_id === reason.item_id) ?? reason);
+    const words = h("span", {}, place ? "and of " : "Because of ", h("bdi", {}, name));
+    return h("span", { class: "because" }, words, " ", h("b", {}, percent(reason.weight)));
+  });
+  const fit = item.price_fit
+    ? `Its price takes ${(-item.price_fit).toFixed(2)} off its score, which is ${item.score.toFixed(2)}.`
+    : `Its score is ${item.score.toFixed(2)}.`;
+  return first ? h("details", { class: "reasons" }, h("summary", {}, first), others, h("span", {}, fit)) : "";
 }
 
 function priceFit(item, { price_tolerance: tolerances }) {
@@ -28,8 +35,7 @@ function priceFit(item, { price_tolerance: tolerances }) {
   if (!tolerance || item.price == null) return null;
   const isClose = item.price >= tolerance.min_price && item.price <= tolerance.max_price;
   const label = isClose ? "in budget" : item.price > tolerance.price ? "above budget" : "below budget";
-  const title = `Price fit: ${item.price_fit} of a score of ${item.score}`;
-  return h("span", { class: `badge ${isClose ? "good" : ""}`, title }, label);
+  return h("span", { class: `badge ${isClose ? "good" : ""}` }, label);
 }
 
 export function recommendations(shop, controls, onClick) {
@@ -37,21 +43,16 @@ export function recommendations(shop, controls, onClick) {
   const list = h("ol", { class: "rows" });
   const focus = () => list.querySelector("button")?.focus({ preventScroll: true });
 
-  function show({ recommendations: reply, clicks, insights }) {
+  function show(state) {
+    const { recommendations: reply, clicks, insights } = state;
     const hadFocus = list.contains(document.activeElement);
-    fill(status, reply.items.length ? source(reply, clicks) : "No product passes these filters.");
-    fill(
-      list,
-      reply.items.map((item) =>
-        product(
-          item,
-          shop,
-          () => onClick(item, reply.recommendation_id),
-          priceFit(item, insights),
-          reasons(item, clicks),
-        ),
-      ),
-    ).scrollTo(0, 0);
+    const rows = reply.items.map((item) => {
+      const row = product(item, shop, () => onClick(item, reply.recommendation_id), priceFit(item, insights));
+      row.append(reasons(item, clicks));
+      return row;
+    });
+    fill(status, source(state));
+    fill(list, rows).scrollTo(0, 0);
     // The row that had the keyboard is gone, so the best of the new ones takes it.
     if (hadFocus) focus();
   }

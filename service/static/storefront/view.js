@@ -1,25 +1,54 @@
 // The storefront: the catalogue, the recommendations, and what the model makes of the session.
 
+import { ApiError } from "../api.js";
 import { button, h } from "../dom.js";
 import { catalogue } from "./catalogue.js";
 import { controls } from "./controls.js";
 import { insights } from "./insights.js";
 import { recommendations } from "./recommendations.js";
 import { playShoppers } from "./shoppers.js";
+import { staleNotice } from "./stale.js";
 import { Visit } from "./visit.js";
+
+const CHECK_EVERY_MS = 10_000;
 
 export function storefrontView(shop) {
   const visit = new Visit();
-  const click = (item, recommendationId) => visit.click(item, settings.options(), recommendationId).then(show);
-  const refresh = () => visit.refresh(settings.options()).then(show);
-  const restart = () => visit.restart(settings.options()).then(show);
+  const update = (request) => stale.watch(request).then((state) => parts.forEach((part) => part.show(state)));
+  const click = (item, recommendationId) => update(visit.click(item, settings.options(), recommendationId));
+  const refresh = () => update(visit.refresh(settings.options()));
+  const restart = () => update(visit.restart(settings.options()));
 
   const settings = controls(shop, refresh);
   const browser = catalogue(shop, click);
   const suggested = recommendations(shop, settings.element, click);
-  const parts = [browser, suggested, insights(shop)];
-  const show = (state) => parts.forEach((part) => part.show(state));
+  const drawings = insights(shop);
+  const parts = [browser, suggested, drawings, settings];
+  const stale = staleNotice(
+    "The list and the drawings wait for a reply from the service.",
+    [suggested.element, drawings.element],
+    refresh,
+  );
+  suggested.element.querySelector("h2").after(stale.element);
   refresh();
+
+  let isChecking = false;
+
+  /** Notices an ended session, a lost connection and its return, without waiting for a click. */
+  async function check() {
+    if (isChecking || document.hidden || !browser.element.isConnected) return;
+    isChecking = true;
+    try {
+      if (stale.isStale() || (await visit.isForgotten().catch(() => true))) await refresh();
+      await browser.catchUp();
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error; // the notice says so, and nobody asked for more
+    } finally {
+      isChecking = false;
+    }
+  }
+  setInterval(check, CHECK_EVERY_MS);
+  for (const type of ["online", "offline", "focus", "visibilitychange"]) addEventListener(type, check);
 
   const heading = h(
     "header",
@@ -30,12 +59,7 @@ export function storefrontView(shop) {
     button("New session", restart),
     button("Skip to the recommendations", suggested.focus, { class: "skip" }),
   );
-  return h(
-    "div",
-    { class: "storefront" },
-    heading,
-    parts.map((part) => part.element),
-  );
+  return h("div", { class: "storefront" }, heading, browser.element, suggested.element, drawings.element);
 }
 
 const promise = (shop) =>

@@ -129,7 +129,7 @@ def test_a_real_model_closes_the_demo_and_needs_no_title_price_or_category(page,
     page.get_by_role("button", name="Show more").click()
     expect(page.locator(".catalogue .name")).to_have_text(popular)
     page.locator(".catalogue .face").first.click()
-    expect(page.locator(".because").first).to_have_text(f"Because of {popular[0]}")
+    expect(page.locator(".because").first).to_have_text(f"Because of {popular[0]} 100%")
     expect(page.locator(".price, .category, .chips, .weight, .tolerance, .primary")).to_have_count(0)
     assert not {"null", "undefined", "NaN", "false"} & set(page.locator("main").inner_text().split())
     assert [click["train"] for click in clicks_sent(page)] == [True, False, False]
@@ -163,7 +163,8 @@ def test_catalogue_text_stays_text_and_only_web_addresses_are_used(page, service
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(service.url)
     unlock(page)
-    page.get_by_role("group", name="Categories").get_by_role("button", name=MARKUP).click()
+    # A chip shows the lowest level of a path, which is what follows the last ">".
+    page.get_by_role("group", name="Categories").get_by_role("button", name="bold</b").click()
     expect(page.locator(".catalogue .name")).to_have_text(["W" * 2000, MARKUP, MARKUP])
     for place in range(3):
         page.locator(".catalogue .face").nth(place).click()
@@ -176,3 +177,22 @@ def test_catalogue_text_stays_text_and_only_web_addresses_are_used(page, service
     ]
     assert page.evaluate("window.ran") is None
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_categories_have_short_names_and_a_small_one_gives_way_in_the_play(page, service, versions):
+    promote(service, versions[0])
+    small = "camping > 2053013555631882655"
+    service.edit(
+        *({"item_id": f"few-{price}", "category": small, "price": price} for price in (0, 10, 20, 30))
+    )
+    page.goto(f"{service.url}/#operator")
+    unlock(page)
+    page.get_by_role("link", name="Storefront").click()
+    page.get_by_role("group", name="Categories").get_by_role("button", name="camping …82655").click()
+    expect(page.locator(".catalogue .category")).to_have_text(["camping …82655"] * 4)
+    page.get_by_role("button", name="Play a thrifty and a lavish shopper").click()
+    expect(page.locator("dialog > .note")).to_contain_text(
+        "camping …82655 has too few prices to tell two budgets apart. Click 3 of 3 in camping."
+    )
+    thrifty, lavish = map(float, page.locator(".mean").all_text_contents())
+    assert thrifty < lavish

@@ -1,14 +1,16 @@
-"""The demo's storefront in Chromium, without any key."""
+"""The demo's storefront in a browser, without any key."""
 
 import re
 from urllib.parse import urlsplit
 
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from pasbr.model.network.graphs import build_graphs
+from support.browsers import WIDTHS
 from support.processes import eventually, ids
 
 
@@ -111,6 +113,103 @@ def test_the_lavish_shopper_is_shown_dearer_products(page, service):
     assert not any("/click" in request.url for request in page.sent)
     page.keyboard.press("Escape")
     expect(page.locator("dialog")).to_have_count(0)
+
+
+def start_visit(tab, network, clicks):
+    """Returns the id of the page's session."""
+    tab.open(network.url)
+    tab.wait_for(".recommendations .product")
+    for place in range(1, clicks + 1):
+        tab.click(f".catalogue .product:nth-child({place}) .face")
+        tab.wait_for(f".legend li:nth-child({place})")
+    return network.asked("/recommendations")[-1].path.split("/")[2]
+
+
+def expect_list(tab, service, session, **options):
+    ranking = ids(service.recommend(session, k=8, **options))
+    eventually(lambda: tab.each(".recommendations .product", "each.dataset.item") == ranking)
+
+
+def test_nothing_is_covered_or_cut_off_at_any_width(tab, network):
+    start_visit(tab, network, clicks=3)
+    reasons = network.asked("/click")[-1].reply.json()["recommendations"]["items"][0]["because"]
+    tab.resize(WIDTHS["phone"])
+    tab.click(".reasons summary")
+    eventually(lambda: tab.each(".reasons[open]"))
+    shares = tab.each(".reasons[open] .because b")
+    assert len(shares) == len(reasons) > 1 and shares[0] == f"{reasons[0]['weight']:.0%}"
+
+    is_on_top = """(each.scrollIntoView({block: "start"}), (({left, right, top}) => [left + 2, right - 2]
+        .every((x) => document.elementFromPoint(x, top + 4)?.closest(".insights")))(each.getBoundingClientRect()))"""
+    for width in (*WIDTHS.values(), 759, 760, 1179, 1180):
+        tab.resize(width)
+        assert all(tab.each(".insights section", is_on_top)), width
+        assert not any(
+            tab.each(".reasons, .reasons *, .panel > .note", "each.scrollWidth > each.offsetWidth + 1")
+        )
+        assert tab.js("document.documentElement.scrollWidth") <= width
+
+
+def test_each_control_works_or_says_why_not(tab, service, network):
+    session = start_visit(tab, network, clicks=0)
+    assert "acts after a click" in tab.text(".weight-note")
+    tab.click(".catalogue .face")
+    eventually(lambda: not tab.text(".weight-note"))
+    for strategy in ("context", "popular"):
+        tab.choose("strategy", strategy)
+        expect_list(tab, service, session, strategy=strategy)
+        eventually(lambda: "only when the model ranks" in tab.text(".weight-note"))
+        assert tab.each("[name=price_weight]", "each.disabled") == [True]
+    tab.choose("strategy", "")
+
+    tab.choose("max_price", "5")
+    for lowest, words, category in (("9", "above the highest", "garden"), ("-1", "from 0", "camping")):
+        tab.choose("min_price", lowest)
+        tab.choose("category", category)
+        expect_list(tab, service, session, category=category)
+        assert words in tab.text(".controls > .bad") and "not applied" in tab.text(".controls > .bad")
+    tab.choose("min_price", "")
+    expect_list(tab, service, session, category="camping", max_price=5)
+    assert not tab.text(".controls > .bad")
+
+
+@pytest.mark.parametrize("width", [WIDTHS["phone"], pytest.param(WIDTHS["tablet"], marks=pytest.mark.slow)])
+def test_what_is_out_of_date_says_so_and_catches_up(tab, service, network, width):
+    tab.resize(width)
+    session = start_visit(tab, network, clicks=1)
+    network.cut()
+    tab.click(".catalogue .product:nth-child(2) .face")
+    tab.wait_for(".recommendations.stale ~ .insights.stale")
+    assert "Out of date" in tab.text(".recommendations .stale-notice")
+    tab.click(".chips [value=camping]")
+    tab.wait_for(".grid.stale")
+
+    network.mend()
+    tab.js("dispatchEvent(new Event('online'))")
+    eventually(lambda: not tab.each(".stale") and len(tab.each(".legend li")) == 2)
+    assert set(tab.each(".catalogue .category")) == {"camping"} and not tab.text(".stale-notice")
+    assert len(service.admin.get(f"/sessions/{session}").json()["clicks"]) == 2
+    expect_list(tab, service, session)
+
+    service.shopper.delete(f"/sessions/{session}")  # as its expiry does
+    tab.js("dispatchEvent(new Event('focus'))")
+    eventually(lambda: "has ended" in tab.text(".recommendations > .note"))
+    assert not tab.each(".legend li, .tolerance, .clicked, .because")
+    expect_list(tab, service, session)
+    assert service.shopper.get("/demo/visits/s1").status_code == 422
+
+
+@pytest.mark.parametrize("prices", [[0, *range(100, 130)], [0, 0.01, *range(5, 900, 30), 999_999]])
+def test_an_outlier_does_not_squeeze_a_tolerance_bar(page, service, prices):
+    page.goto(f"{service.url}/#operator")
+    tolerance = {"price": prices[15], "min_price": prices[8], "max_price": prices[22], "prices": prices}
+    draw = """async (tolerance) => {
+        const { toleranceBar } = await import("./page/storefront/tolerance.js");
+        const bar = toleranceBar(tolerance, [], { categories: [] });
+        return [...bar.querySelectorAll(".item")].map((tick) => parseFloat(tick.getAttribute("x1")));
+    }"""
+    ticks = page.evaluate(draw, tolerance)
+    assert ticks == sorted(ticks) and 0 < ticks[0] < ticks[-1] < 100 and ticks[22] - ticks[8] > 20
 
 
 def test_the_drawn_graphs_are_the_networks(page, service):

@@ -5,17 +5,19 @@ counter that counted the reply, two digits of hash bucket, and a random part.
 """
 
 import hmac
+import struct
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterable
+from binascii import crc_hqx
+from collections.abc import Sequence
 from hashlib import blake2b
-from zlib import crc32
 
 TAG_LENGTH, HEAD_LENGTH = 12, 28
 MAC_BYTES, FINGERPRINT_BYTES = 6, 2
 
 
-def _fingerprints(item_ids: Iterable[str]) -> bytes:
-    return b"".join([(crc32(item_id.encode()) >> 16).to_bytes(FINGERPRINT_BYTES) for item_id in item_ids])
+def _fingerprints(item_ids: Sequence[str]) -> bytes:
+    """The CRC-16 of each id."""
+    return struct.pack(f">{len(item_ids)}H", *[crc_hqx(item_id.encode(), 0) for item_id in item_ids])
 
 
 def _signed(key: str, head: str, session_id: str | None, fingerprints: bytes) -> str:
@@ -24,7 +26,7 @@ def _signed(key: str, head: str, session_id: str | None, fingerprints: bytes) ->
     return head + urlsafe_b64encode(mac + fingerprints).rstrip(b"=").decode()
 
 
-def sign(key: str, head: str, session_id: str | None, item_ids: Iterable[str]) -> str:
+def sign(key: str, head: str, session_id: str | None, item_ids: Sequence[str]) -> str:
     return _signed(key, head, session_id, _fingerprints(item_ids))
 
 

@@ -5,11 +5,7 @@ import { nameOf, percent } from "../format.js";
 import { product } from "./product.js";
 
 function source({ recommendations: reply, clicks, hasEnded }) {
-  if (!reply.items.length) {
-    return reply.arm === "experiment"
-      ? "No products: this session is in an experiment, whose arm may leave the list to the shop."
-      : "No product passes these filters.";
-  }
+  if (!reply.items.length) return "No product passes these filters.";
   if (reply.degraded) return "Popular products, since the session store is down.";
   if (hasEnded) return "The session was idle and has ended. Popular products, until the next click.";
   if (!clicks.length) return "Popular products, until the first click.";

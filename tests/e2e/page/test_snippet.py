@@ -316,6 +316,7 @@ def test_a_widget_can_be_about_an_item(tab, service, network, shop_page, tents):
     common = {"session_id": [tab.js("pasbr.sessionId()")], "key": [KEY]}
     (similar,) = network.asked(f"/items/{tents[1]}/similar")
     assert similar.query == {"k": ["2"], "placement": ["like"], **common}
+    assert tab.each("#similar .pasbr-item", "each.dataset.item") == ids(similar.reply.json()) != []
     (together,) = network.asked("/items/a%2Fb%20%3F/bought-together")
     assert together.query == {"k": ["8"], "placement": ["basket"], **common}
     assert tab.text("[data-pasbr=basket]") == "Ours"
@@ -355,9 +356,32 @@ def test_an_order_counts_once_from_a_page_or_from_the_manuals_webhook(
     exec(re.search(r"```py\n(.*?)```", MANUAL, re.DOTALL)[1], recipe)
     order = {
         "id": 1002,
+        "created_at": "2025-03-01T10:00:00-05:00",
         "note_attributes": [{"name": "pasbr_session", "value": session}],
         "line_items": [{"id": 1, "sku": tents[1], "quantity": 1, "price": "19.90"}, {"id": 2, "sku": None}],
     }
     for _ in range(2):
         recipe["send_order"](order, service.url, ADMIN_KEY)
     assert stored(service, session) == [(tents[0], "purchase"), (tents[1], "purchase")]
+
+
+def test_the_external_arm_shows_the_shops_present_recommender(tab, service, shop_page, tents):
+    body = f"""<script>addEventListener("pasbr:fallback", (e) => e.target.append(e.detail.strategy))</script>
+        <div data-pasbr="you">Ours: </div><div data-pasbr="like" data-for="{tents[0]}">Ours: </div>"""
+    service.admin.put("/models/experiment", json={"version": "external", "share": 0.5}).raise_for_status()
+    try:
+        tab.open(shop_page("arms", "", body))
+        tab.js("pasbr.ready.then(() => {})")
+        seen = set()
+        for _ in range(40):  # each new session tosses a coin
+            tab.js("(pasbr.reset(), pasbr.render())")
+            (arm,) = set(tab.each("[data-pasbr]", "each.dataset.pasbrArm"))
+            assert len(shown(tab)) == {"live": 16, "experiment": 0}[arm]
+            assert arm == "live" or all(
+                each.startswith("Ours: external") for each in tab.each("[data-pasbr]")
+            )
+            if len(seen := seen | {arm}) == 2:
+                break
+        assert len(seen) == 2
+    finally:
+        service.admin.delete("/models/experiment")

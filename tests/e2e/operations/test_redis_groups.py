@@ -91,6 +91,15 @@ def test_the_primary_rewrites_its_append_only_file_for_an_erasure(group, tmp_pat
     assert state()["aof_rewrites"] == before["aof_rewrites"] + 1
 
 
+def test_sessions_keep_their_first_arms(group, tmp_path):
+    settings = ServiceSettings(home=tmp_path, redis=group.url, store_timeout=30)
+    offers = [(key, key % 2 == 0) for key in range(50)]
+    found = on_store(
+        settings, lambda store: store.keep_first_arms([*offers, *((key, True) for key, _ in offers)])
+    )
+    assert found == [None] * 50 + [arm for _, arm in offers]
+
+
 def test_mistakes_in_passwords_and_certificates_are_named(group):
     def complaint(url):
         return setup_mistake(url, "-secret")

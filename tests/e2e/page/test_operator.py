@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from pasbr.home.registry import Home
-from support.experiments import enrol, send_orders
-from support.processes import ADMIN_KEY, RedisServer, Service, ids
+from support.browsers import WIDTHS
+from support.experiments import enrol, send_orders, start
+from support.processes import ADMIN_KEY, RedisServer, Service, eventually, ids
 from support.versions import copy_version
 
 
@@ -63,14 +64,27 @@ def test_an_analyst_starts_an_experiment_reads_its_verdict_and_stops_it(view, se
     )
     expect(view.locator(".results tr").filter(has_text="cart").get_by_role("cell").last).to_have_text("10.00")
 
-    for width in (360, 800, 960):
-        view.set_viewport_size({"width": width, "height": 740})
-        hidden = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
-        assert view.locator("html, .scroll").evaluate_all(hidden) == 0, width
     press(view, "Stop the experiment", "Stop")
     expect(view.locator(".notice")).to_be_hidden()
     expect(panel.get_by_role("heading")).to_have_text("Experiment ended")
     expect(panel).to_contain_text("The live model wins")
+
+
+def test_no_figure_or_button_is_off_the_screen_at_any_width(tab, service):
+    start(service, "popular")
+    enrol(service, 2, placement="w" * 64)
+    tab.open(f"{service.url}/#operator")
+    tab.wait_for(".sign-in input")
+    tab.each(".sign-in input", f"each.value = '{ADMIN_KEY}'")
+    tab.click(".sign-in button")
+    for part in (".experiment tbody", ".results tbody", ".communities li"):
+        tab.wait_for(part)
+    for width in (960, *reversed(WIDTHS.values())):
+        tab.resize(width)
+        assert set(tab.each("html, .scroll", "each.scrollWidth - each.clientWidth")) == {0}, width
+    tab.click(".experiment .tools button:nth-child(2)")
+    tab.click("dialog .primary")
+    eventually(lambda: tab.text(".experiment h2") == "Experiment ended")
 
 
 def test_a_rollback_does_what_its_dialog_says_or_nothing_and_says_what_shoppers_get(view, service, redis):

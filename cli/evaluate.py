@@ -24,6 +24,9 @@ from .options import (
 def evaluate(
     logs: Logs,
     version: Annotated[str | None, typer.Option(help="By default, the live one.")] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Let each session teach the later ones, as the service would.")
+    ] = False,
     column: Columns = None,
     as_json: AsJson = False,
     device: Device = "auto",
@@ -48,13 +51,14 @@ def evaluate(
     )
     pipeline.warm_up()
     with reporter.task("Ranking"):
-        result = {"version": bundle.manifest.version, **ranking.evaluate(pipeline, log)}
+        result = {"version": bundle.manifest.version, **ranking.evaluate(pipeline, log, live=live)}
     if as_json:
         print_json(result)
         return
     names = ("samples", "hr@10", "hr@20", "mrr@20", "ndcg@20")
     table = Table("Targets", "Samples", *map(str.upper, names[1:]), title=f"Model {result['version']}")
-    for label, figures in {"all": result, **result["targets"]}.items():
+    frozen = {"all, without live counts": result["frozen"]} if live else {}
+    for label, figures in {"all": result, **result["targets"], **frozen}.items():
         if figures["samples"]:
             table.add_row(label.replace("_", " "), *(f"{figures[name]:,}" for name in names))
     stdout.print(table)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from . import replies
 from .exchange import Call, given
-from .inputs import ClickFields, Event, ItemEdit, ItemId, ItemsOptions, Names, Options
+from .inputs import ClickFields, Event, ItemEdit, ItemId, ItemsOptions, Names, Options, RankOptions
 
 
 def _segment(name: str | int) -> str:
@@ -44,7 +44,7 @@ def recommendations_for(
 
 
 def rank(
-    session_id: str, items: Sequence[ItemId], **options: Unpack[Options]
+    session_id: str, items: Sequence[ItemId], **options: Unpack[RankOptions]
 ) -> Call[replies.Recommendations]:
     """Order the caller's items, such as search results, for this visitor."""
     body = {"items": items, **given(options)}
@@ -54,6 +54,11 @@ def rank(
 def similar(item_id: ItemId, **options: Unpack[ItemsOptions]) -> Call[replies.Recommendations]:
     """What visitors go on to from this item."""
     return Call(replies.Recommendations, "GET", f"items/{_segment(item_id)}/similar", options)
+
+
+def bought_together(item_id: ItemId, **options: Unpack[ItemsOptions]) -> Call[replies.Recommendations]:
+    """What is bought with this item."""
+    return Call(replies.Recommendations, "GET", f"items/{_segment(item_id)}/bought-together", options)
 
 
 def delete_session(session_id: str) -> Call[replies.Deleted]:
@@ -99,6 +104,34 @@ def item(item_id: ItemId) -> Call[replies.Item]:
 def delete_item(item_id: ItemId) -> Call[replies.Deleted]:
     """Admin: take an item out of the catalogue."""
     return Call(replies.Deleted, "DELETE", f"items/{_segment(item_id)}", is_repeatable=False)
+
+
+def rules() -> Call[list[replies.NamedRule]]:
+    """Admin: every merchandising rule, by name."""
+    return Call(list[replies.NamedRule], "GET", "rules")
+
+
+def rule(name: str) -> Call[replies.NamedRule]:
+    """Admin: one merchandising rule."""
+    return Call(replies.NamedRule, "GET", f"rules/{_segment(name)}")
+
+
+def put_rule(name: str, rule: Mapping[str, Any]) -> Call[replies.NamedRule]:
+    """Admin: add a merchandising rule, or replace the one of this name."""
+    return Call(replies.NamedRule, "PUT", f"rules/{_segment(name)}", body=dict(rule), is_slow=True)
+
+
+def delete_rule(name: str) -> Call[replies.Deleted]:
+    """Admin: delete a merchandising rule."""
+    return Call(replies.Deleted, "DELETE", f"rules/{_segment(name)}", is_repeatable=False, is_slow=True)
+
+
+def preview_rule(
+    name: str, rule: Mapping[str, Any] | None, items: Sequence[ItemId] = (), **options: Unpack[Options]
+) -> Call[replies.RulePreview]:
+    """Admin: the list after these clicks as it is, and as it would be with the rule. Nothing is saved."""
+    body = {"rule": rule and dict(rule), "items": items, **given(options)}
+    return Call(replies.RulePreview, "POST", f"rules/{_segment(name)}/preview", body=body)
 
 
 def models() -> Call[list[replies.ModelVersion]]:

@@ -27,7 +27,7 @@ class Options(TypedDict, total=False):
     price_weight: float
     max_per_category: int | None
     explain: bool
-    strategy: str  # "pasbr", "context", "popular", or another that the service has
+    strategy: str  # "pasbr", "bought_together", "trending", or another that the service has
     context: Names | None
     placement: str | None
     explore: bool
@@ -37,6 +37,10 @@ class Options(TypedDict, total=False):
 
 class ItemsOptions(Options, total=False):
     session_id: str | None  # to take part in an experiment
+
+
+class RankOptions(Options, total=False):
+    order_weight: float  # from 0, the model's order, to 1, the caller's
 
 
 class ClickFields(TypedDict, total=False):

@@ -27,6 +27,7 @@ class RecommendedItem(BaseModel, extra="allow"):
     regular_price: float | None = None
     because: list[Reason] = []
     explored: bool = False
+    rule: str | None = None
 
 
 class Context(BaseModel):
@@ -93,6 +94,21 @@ class Session(BaseModel):
     intent: list[Intent]
     price_tolerance: list[Tolerance]
     contexts: list[Context]
+
+
+class NamedRule(BaseModel, extra="allow"):
+    name: str
+    action: str
+    items: dict[str, list[str]]
+    weight: float | None = None
+    position: int | None = None
+    when: dict[str, list[str]] | None = None
+    placements: list[str] | None = None
+
+
+class RulePreview(BaseModel):
+    before: list[RecommendedItem]
+    after: list[RecommendedItem]
 
 
 class Deleted(BaseModel):

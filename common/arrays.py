@@ -32,6 +32,13 @@ def best_columns(matrix: np.ndarray, count: int) -> np.ndarray:
     return matrix.argpartition(-count, axis=1)[:, -count:]
 
 
+def descending_order(values: np.ndarray) -> Indexes:
+    """A stable `argsort` from the highest value down, as one plain sort, which is several times as fast."""
+    bits = (0 - values.astype(np.float32)).view(np.int32).astype(np.int64)
+    # Floats sort as their bits do, but the negative ones backwards.
+    return np.sort(np.where(bits < 0, bits ^ 0x7FFFFFFF, bits) << 32 | np.arange(len(values))) & 0xFFFFFFFF
+
+
 def offsets_of(sizes: np.ndarray) -> Indexes:
     """List `i` is `offsets[i] : offsets[i + 1]`."""
     offsets = np.zeros(len(sizes) + 1, np.int64)

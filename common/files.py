@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,14 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def signature(path: Path) -> list[int] | None:
+    """Changes whenever a file is replaced."""
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return [status.st_ino, status.st_size, status.st_mtime_ns]
+    return None
 
 
 @contextmanager

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # Pairs are counted in the newest events only, which bounds the memory that a huge log needs.
 MAX_PAIRED_EVENTS = 2_000_000
+NEARBY_SESSIONS = 1_000
 
 
 def session_numbers(sessions: Sessions) -> NDArray[np.int64]:
@@ -72,6 +73,25 @@ def session_counts(sessions: Sessions, item_count: int) -> NDArray[np.int64]:
     """How many sessions of two clicks or more have each item."""
     counts = first_clicks(sessions) & np.repeat(sessions.lengths > 1, sessions.lengths)
     return np.bincount(sessions.items[counts], minlength=item_count)
+
+
+def shared_votes(sessions: Sessions) -> NDArray[np.float32]:
+    """What each event counts for a trend. Nearby sessions that reach an item from the same one share a vote.
+
+    A trend lifts an item in every list, and those sessions speak for one list only.
+    """
+    votes = np.zeros(len(sessions.items), np.float32)
+    for end in range(len(sessions), 0, -NEARBY_SESSIONS):
+        first = max(0, end - NEARBY_SESSIONS)
+        some = sessions.between(first, end)
+        # A session's first click goes with its second.
+        others = np.roll(some.items, 1)
+        others[some.offsets[:-1]] = some.items[some.offsets[:-1] + (some.lengths > 1)]
+        events = np.flatnonzero(first_clicks(some))
+        keys = some.items[events].astype(np.int64) << 32 | others[events]
+        _, alike, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        votes[sessions.offsets[first] + events] = 1 / sizes[alike]
+    return votes
 
 
 def transitions(

@@ -123,10 +123,10 @@ class PathIndex(NameIndex):
             self._below[path[:depth]].append(len(self._codes))
         super()._add(value)
 
-    def within_any(self, names: Iterable[str]) -> NDArray[np.bool_]:
+    def within_any(self, names: Iterable[str], rows: np.ndarray | None = None) -> NDArray[np.bool_]:
         """A mask of the rows at or below one of these paths. `having_any` takes the exact names alone."""
         paths = {category_path(name) or (name,) for name in names}
-        return self.having_codes({code for path in paths for code in self._below.get(path, ())})
+        return self.having_codes({code for path in paths for code in self._below.get(path, ())}, rows)
 
 
 class TagIndex(_DictionaryColumn):
@@ -146,6 +146,12 @@ class TagIndex(_DictionaryColumn):
         for tags, count in self.counts(rows).items():
             counts.update(dict.fromkeys(tags, count))
         return counts
+
+    def having_any(self, tags: Iterable[str], rows: np.ndarray) -> NDArray[np.bool_]:
+        passes = np.zeros(len(self._codes), bool)
+        for tag in self._holding.keys() & tags:
+            passes[np.asarray(self._holding[tag])] = True
+        return passes.take(self.column.take(rows))
 
     def having(self, all_of: frozenset[str], none_of: frozenset[str]) -> np.ndarray:
         found = np.zeros(len(self._codes), np.int16)

@@ -10,7 +10,15 @@ from ..common.arrays import offsets_of, ranges
 from .items import ItemTable
 
 # The fields of a `Log` that have a value for each event, and the value that says nothing.
-EVENT_FIELDS = {"times": 0, "types": 0, "quantities": 1, "baskets": -1, "session_keys": 0, "user_keys": 0}
+EVENT_FIELDS = {
+    "times": 0,
+    "types": 0,
+    "quantities": 1,
+    "baskets": -1,
+    "session_keys": 0,
+    "user_keys": 0,
+    "customer_keys": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,11 @@ class Sessions:
 
     items: NDArray[np.int32]  # each event's item row
     offsets: NDArray[np.int64]
-    types: NDArray[np.int8] | None = None  # those of the `Log`, where an evaluation's rules need them
+    # Those of the `Log`, once `orders.for_learning` has put them here.
+    types: NDArray[np.int8] | None = None
+    baskets: NDArray[np.int32] | None = None
+    customer_keys: NDArray[np.uint64] | None = None
+    times: NDArray[np.float64] | None = None
 
     @classmethod
     def none(cls) -> "Sessions":
@@ -39,10 +51,14 @@ class Sessions:
 
     def between(self, first: int, end: int) -> "Sessions":
         offsets = self.offsets[first : end + 1]
-        return self._of(slice(offsets[0], offsets[-1]), offsets - offsets[0])
+        return self.regrouped(slice(offsets[0], offsets[-1]), offsets - offsets[0])
 
-    def _of(self, events: slice | np.ndarray, offsets: np.ndarray) -> "Sessions":
-        return Sessions(self.items[events], offsets, None if self.types is None else self.types[events])
+    def regrouped(self, events: slice | np.ndarray, offsets: np.ndarray) -> "Sessions":
+        """These events, as the sessions that `offsets` makes of them."""
+        columns: list[Any] = [self.types, self.baskets, self.customer_keys, self.times]
+        return Sessions(
+            self.items[events], offsets, *(each if each is None else each[events] for each in columns)
+        )
 
     def newest(self, samples: float) -> "Sessions":
         """The fewest of the newest sessions that hold this many samples between them."""
@@ -55,7 +71,7 @@ class Sessions:
 
     def select(self, numbers: np.ndarray) -> "Sessions":
         """These sessions, in this order."""
-        return self._of(self.events_of(numbers), offsets_of(self.lengths[numbers]))
+        return self.regrouped(self.events_of(numbers), offsets_of(self.lengths[numbers]))
 
 
 @dataclass(frozen=True)
@@ -80,6 +96,8 @@ class Log:
     # Hashes of the ids, where they were asked for: see `events.visitor_keys`. 0 is none.
     session_keys: NDArray[np.uint64] | None = None
     user_keys: NDArray[np.uint64] | None = None
+    # Of the shop's own id for a customer, as opposed to a cookie's. A returning customer's history follows it.
+    customer_keys: NDArray[np.uint64] | None = None
     # [events, columns] for a log with several user columns. Only erasure reads these, from the log's copy.
     other_user_keys: NDArray[np.uint64] | None = None
     # One value per session.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 import orjson
@@ -53,6 +53,25 @@ class Archive:
         """Run `sql` on the table `clicks`."""
         self.fetch()
         return self._query(self.files(), sql, values)
+
+    def query_newest(
+        self, sql: str, after: float, enough: int, needs: Literal["verified"] | None = None, /, **values: Any
+    ) -> duckdb.DuckDBPyConnection:
+        """The same on the newest files only: back to the batch `after`, or to where they have `enough` clicks.
+
+        It may skip the files that have no click of the kind that `sql` `needs`.
+        """
+        paths, count = [], 0
+        for path in self._newest_first(needs):
+            if count >= enough:
+                break
+            paths.append(path)
+            clicks, first = self._query([path], "SELECT count(*), min(batch) FROM clicks", {}).fetchall()[0]
+            count += enough if clicks and first <= after else clicks
+        return self._query([path for path in paths if path.exists()], sql, values)
+
+    def _newest_first(self, needs: str | None = None) -> Iterator[Path]:
+        return reversed(self.files())
 
     def _run(self, paths: Sequence[Path], sql: str, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         # The empty table adds the columns that files of an earlier format lack.
@@ -111,7 +130,7 @@ class Archive:
                 raise PasbrError(f"{path} was damaged, and is now set aside. Run this again.")
 
     def newest_batch(self) -> float:
-        for path in reversed(self.files()):
+        for path in self._newest_first():
             if batch := self._query([path], "SELECT max(batch) FROM clicks", {}).fetchall()[0][0]:
                 return batch
         return 0

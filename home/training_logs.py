@@ -14,7 +14,7 @@ from ..common.errors import PasbrError
 from ..common.files import replacing, require_format
 from .registry import Home
 
-FORMAT_VERSION = 2  # 2 added `event.other_user_keys`
+FORMAT_VERSION = 2  # 2 added `event.other_user_keys` and `event.customer_keys`
 
 
 class DamagedCopyError(PasbrError):
@@ -48,9 +48,12 @@ class TrainingLogs:
         with self._lock(), replacing(self._path(name)) as draft, draft.open("wb") as file:
             np.savez(file, format_version=FORMAT_VERSION, **arrays)
 
-    def read(self, name: str) -> dict[str, np.ndarray]:
+    def read(self, name: str, *, if_it_has: str | None = None) -> dict[str, np.ndarray]:
+        """Nothing for a copy that lacks the array `if_it_has`."""
         try:
             with self._home.locked("logs"), np.load(self._path(name)) as file:
+                if if_it_has and if_it_has not in file:
+                    return {}
                 arrays = dict(file)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
             raise DamagedCopyError(

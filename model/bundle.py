@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -22,7 +22,7 @@ from ..data.items import ItemTable
 from . import format_1
 from .config import ModelConfig
 from .contexts.stored import Contexts
-from .features import SLOPES_KEY
+from .features import SLOPES_KEY, Reranker
 from .vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
@@ -35,6 +35,16 @@ ID_EMBEDDINGS_FILE = "id-embeddings.npy"
 EMBED_FILE, ENCODER_FILE, HEAD_FILE = "embed.onnx", "encoder.onnx", "head.onnx"
 REPORT_FILE = "report.html"
 _NOT_SIGNALS = ID_EMBEDDINGS_FILE, format_1.EMBEDDINGS_FILE
+
+
+class HeadFiles(NamedTuple):
+    weights: str
+    graph: str
+
+
+def head_files(name: str) -> HeadFiles:
+    """The head of the next click has no name."""
+    return HeadFiles(*(f"{name}-{each}" if name else each for each in (HEAD_WEIGHTS_FILE, HEAD_FILE)))
 
 
 class Record(BaseModel):
@@ -80,6 +90,7 @@ class Manifest(BaseModel):
     model: ModelConfig
     head: dict[str, float]  # the linear head's weight on each signal, by its name
     signals: list[str] = []  # what the learned head reads, in order; none where there is no such head
+    order_heads: dict[str, list[str]] = {}  # the same for each head that learns from orders, by its name
     training: dict[str, Any]
     # The settings that the user gave, which no rule may change. None in a manifest that records neither this
     # nor whether the categories' vectors were centred.
@@ -149,6 +160,17 @@ class Bundle:
     @property
     def signals(self) -> Sequence[str]:
         return self.manifest.signals
+
+    @cached_property
+    def order_heads(self) -> Mapping[str, Reranker]:
+        """On the CPU, since they are too small to be worth a trip to a GPU."""
+        from .engines.onnx_session import Graph
+
+        def reranker(name: str, signals: list[str]) -> Reranker:
+            graph = Graph(self.path / head_files(name).graph)
+            return Reranker(signals, lambda columns: graph(columns)[0])
+
+        return {name: reranker(name, signals) for name, signals in self.manifest.order_heads.items()}
 
     @cached_property
     def price_slopes(self) -> np.ndarray | None:

@@ -24,6 +24,8 @@ class ModelConfig(BaseModel):
     price_emphasis: float = Field(default=1.0, ge=0, le=10)
     # Without it, a score is a weighted sum of five signals, and nothing reads text, brands, paths or variants.
     learned_head: bool = True
+    # A session is ranked for as a cart, and no network is trained. It is on where a log has little but orders.
+    orders_only: bool = False
     # The paper's three ablations.
     price: bool = True
     intent: bool = True

@@ -1,6 +1,9 @@
 """What travels between the parts of a model. Fields are tensors in PyTorch and arrays in a CPU worker."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 Array = TypeVar("Array")
 
@@ -48,3 +51,10 @@ class CandidateFeatures(NamedTuple, Generic[Array]):
 class Scores(NamedTuple, Generic[Array]):
     total: Array  # [sessions, candidates]; higher is better
     price_fit: Array  # the part of the total that comes from price tolerance; 0 at best
+
+
+class Reranker(NamedTuple):
+    """A learned head, ready to run."""
+
+    signals: Sequence[str]
+    run: Callable[[np.ndarray], np.ndarray]  # from `[signals, candidates]` to their scores

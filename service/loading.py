@@ -9,6 +9,7 @@ from ..common.errors import PasbrError
 from ..home.edits import open_edit_files
 from ..home.registry import Home
 from ..model.engines import Device, EngineName, open_engine
+from .live import ShowingCounter
 from .recommender import Recommender
 from .settings import ServiceSettings
 
@@ -20,7 +21,7 @@ RETRY_SECONDS = 10.0
 
 class Loader:
     def __init__(self, home: Home, device: Device, engine: EngineName, settings: ServiceSettings) -> None:
-        self._home, self._settings = home, settings
+        self._home, self._showings = home, ShowingCounter(home) if settings.explore else None
         self._engine: tuple[Device, EngineName] = device, engine
         self._refused: dict[str, float] = {}
         # Always the same thread, so that each model reuses the memory that the one before last has freed.
@@ -29,10 +30,11 @@ class Loader:
     def _load(self, version: str) -> Recommender:
         bundle, found = self._home.open(version), open_edit_files(self._home)
         recommender = Recommender(
-            bundle, open_engine(bundle, *self._engine), filter(None, found.files.values())
+            bundle, open_engine(bundle, *self._engine), filter(None, found.files.values()), self._showings
         )
         recommender.edits.start_from(found)
         recommender.pipeline.warm_up()
+        recommender.follow_rules(self._home)
         return recommender
 
     def first(self) -> Recommender:

@@ -21,6 +21,7 @@ from ..common.files import scratch_folder
 from ..common.memory import collect_garbage_rarely, reuse_freed_memory
 from ..home.edits import read_edits
 from ..home.registry import Home
+from ..home.rules import read_rules
 from ..model.engines import choose_engine
 from ..model.engines.guarded import cuda_error_handlers
 from .api.connections import BoundedProtocol
@@ -183,7 +184,7 @@ def serve(settings: ServiceSettings, on_ready: Callable[[], None]) -> None:
     logging.config.dictConfig(LOG_CONFIG)
     collect_garbage_rarely()
     home = prepare_replica(settings)
-    for check in (servable_version, Home.releases, read_edits):
+    for check in (servable_version, Home.releases, read_edits, read_rules):
         check(Home(settings.home))  # as a worker sees it
     device, engine = choose_engine(settings.device, settings.engine)
     check_address(settings)

@@ -31,6 +31,7 @@ class ServiceSettings(BaseSettings):
     session_ttl: float = Field(default=1800, ge=0.001, le=365 * 86400)  # seconds since the last click
     archive_seconds: float = Field(default=10, ge=0.01, le=86400)  # between moves of clicks to the archive
     retention_days: float = Field(default=90, gt=0, le=36500)  # of archived clicks
+    live_counts: bool = True  # whether served clicks change lists before the next retraining
     explore: bool = True  # whether a few places go to items that are too new to judge
     admin_key: SecretStr | None = None
     api_key: SecretStr | None = None

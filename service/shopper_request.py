@@ -21,6 +21,7 @@ class ShopperRequest(RankingRequest):
     degraded: bool = False  # its stored events could not be read
     hides_clicks: bool = False  # the reply must name none of them
     user_id: str | None = None  # only once it is verified
+    names_rules: bool = False  # the reply says which rule moved an item
     enrolment: Enrolment | None = None
 
     def __post_init__(self) -> None:

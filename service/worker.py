@@ -86,6 +86,7 @@ class Worker:
         jobs = (
             ("Following the store", self._poll_store, EDIT_POLL_SECONDS),
             ("Following the catalogue's files", self._follow_files, EDIT_POLL_SECONDS),
+            ("Following the rules", self.follow_rules, EDIT_POLL_SECONDS),
             ("Following the releases", self.follow_releases, MODEL_POLL_SECONDS),
             ("Reconnecting to the store", self.store.reconnect, RECONNECT_SECONDS),
             ("Maintaining the store", self._maintain, MAINTENANCE_SECONDS),
@@ -117,6 +118,10 @@ class Worker:
         # A Redis that was replaced by one with a slower clock may have put them behind our position.
         for recommender in self._split.recommenders:
             await recommender.edits.apply(edits)
+
+    def follow_rules(self) -> None:
+        for recommender in self._split.recommenders:
+            recommender.follow_rules(self.home)
 
     async def follow_edits(self) -> None:
         async with self._following:

@@ -1,14 +1,15 @@
-"""A network and its learned head as ONNX graphs, for workers that never import PyTorch."""
+"""A network and its learned heads as ONNX graphs, for workers that never import PyTorch."""
 
 import logging
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from ..model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE
+from ..model.bundle import EMBED_FILE, ENCODER_FILE, head_files
 from ..model.features import Encoding, ItemFeatures
 from ..model.network.head import HeadNetwork
 from ..model.network.network import Network
@@ -63,8 +64,8 @@ def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ..
     program.save(path, external_data=False)
 
 
-def export_onnx(network: Network, head: HeadNetwork | None, folder: Path) -> None:
-    """The network must be on the CPU."""
+def export_onnx(network: Network, heads: Mapping[str, HeadNetwork], folder: Path) -> None:
+    """The network must be on the CPU. `heads` are by their names."""
     # Sizes differ from each other and from 1, which the exporter would take for constants.
     sessions, positions, count, choices = 3, 5, 7, 9
     width = network.config.width
@@ -82,12 +83,12 @@ def export_onnx(network: Network, head: HeadNetwork | None, folder: Path) -> Non
             _export(
                 _Encoder(network), {"keys": keys} | items._asdict(), Encoding._fields, folder / ENCODER_FILE
             )
-            if head:
+            for name, head in heads.items():
                 _export(
                     _Head(head),
                     {"signals": torch.zeros(len(head.signals), choices)},
                     ("scores",),
-                    folder / HEAD_FILE,
+                    folder / head_files(name).graph,
                 )
     finally:
         logging.disable(logging.NOTSET)

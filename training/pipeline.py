@@ -8,7 +8,9 @@ import torch
 
 from ..common.progress import Reporter
 from ..data.counting import with_next_clicks
+from ..data.histories import Histories
 from ..data.log import Log, Sessions
+from ..data.orders import for_learning
 from ..home.registry import Home, new_version
 from ..model.bundle import Lineage, Manifest, Verdict
 from ..model.network.trained import TrainingItems
@@ -50,8 +52,8 @@ def run_training(
     home: Home, origin: Origin, device: torch.device, reporter: Reporter, *, promote: bool
 ) -> Manifest:
     """Add a version to the home, which goes live if the gate lets it. The caller holds the training lock."""
-    learned, settings = with_next_clicks(origin.log), origin.settings
-    learned = replace(learned, sessions=replace(learned.sessions, types=learned.types))
+    whole, settings = for_learning(origin.log), origin.settings
+    learned = with_next_clicks(replace(origin.log, sessions=whole))
     sessions, items = (
         learned.sessions,
         TrainingItems(origin.log.items, follows_paths=settings.model.learned_head),
@@ -61,7 +63,10 @@ def run_training(
 
     identity = [origin.identity(), items.table.fields, settings.values, device.type]
     checkpoints = Checkpoints(home.checkpoints(origin.command), identity)
-    fitted = validate_and_fit(origin.fitting(sessions, items, settings, device), reporter, checkpoints)
+    fitting = replace(
+        origin.fitting(sessions, items, settings, device), histories=Histories.of_sessions(whole)
+    )
+    fitted = validate_and_fit(fitting, reporter, checkpoints)
     model, validation = fitted.model, fitted.validation
 
     with reporter.task("Judging the model"):
@@ -76,6 +81,7 @@ def run_training(
         model=model.config,
         head=dict(model.weights),
         signals=list(model.signals),
+        order_heads={name: list(head.signals) for name, head in model.order_networks.items()},
         training={"preset": origin.preset}
         | settings.fit.model_dump()
         | ({"retrained_from": lineage.parent} if lineage.parent else {}),

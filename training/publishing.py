@@ -9,7 +9,7 @@ from ..common.progress import Reporter
 from ..data.log import Log
 from ..home.registry import Home
 from ..home.training_logs import TrainingLogs
-from ..model.bundle import HEAD_WEIGHTS_FILE, REPORT_FILE, WEIGHTS_FILE, Bundle, Manifest, seal, write_tables
+from ..model.bundle import REPORT_FILE, WEIGHTS_FILE, Bundle, Manifest, head_files, seal, write_tables
 from ..model.network.trained import TrainedModel
 from .contexts import mine_into, report_section
 from .export import export_onnx
@@ -22,9 +22,9 @@ def write_model(model: TrainedModel, folder: Path) -> None:
     network = model.network.cpu()
     write_tables(folder, model.items.table, model.id_embeddings, model.tables)
     (folder / WEIGHTS_FILE).write_bytes(save(network.state_dict()))
-    if model.head:
-        (folder / HEAD_WEIGHTS_FILE).write_bytes(save(model.head.state_dict()))
-    export_onnx(network, model.head, folder)
+    for name, head in model.heads.items():
+        (folder / head_files(name).weights).write_bytes(save(head.state_dict()))
+    export_onnx(network, model.heads, folder)
 
 
 def write_version(home: Home, model: TrainedModel, log: Log, manifest: Manifest, reporter: Reporter) -> None:

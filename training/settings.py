@@ -9,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from ..common.errors import PasbrError
 from ..data.log import Sessions
+from ..data.orders import PURCHASE, orders_of
 from ..model.config import ModelConfig
+from ..model.ranking.order_tables import MIN_ORDERS
 from ..model.ranking.strategies import LINEAR_SIGNALS
 
 
@@ -113,6 +115,8 @@ BY_DENSITY = {
     "neighbour_pull": (0.0, 1.0, 0.5, 0.0),
     "learning_rate": (3e-3, 3e-3, 3e-3, 7e-3),
 }
+# A log of orders needs one of these in views and carts, before a network has enough to learn from.
+MIN_CLICKS, MIN_CLICK_SHARE = 50_000, 0.25
 
 
 def settings_for(preset: str, samples: int, has_prices: bool, changes: Mapping[str, Any]) -> Settings:
@@ -135,7 +139,16 @@ def for_density(settings: Settings, samples_per_item: float) -> Settings:
     return settings.adapted(fitted | {"epochs": round(fitted["epochs"])})
 
 
+def _is_mostly_orders(sessions: Sessions) -> bool:
+    if sessions.types is None:
+        return False
+    clicks, orders = np.count_nonzero(sessions.types != PURCHASE), orders_of(sessions)
+    has_orders = np.count_nonzero(orders.lengths > 1) >= MIN_ORDERS
+    return bool(has_orders and clicks < min(MIN_CLICKS, MIN_CLICK_SHARE * len(sessions.items)))
+
+
 def for_sessions(settings: Settings, sessions: Sessions) -> Settings:
     if settings.model.architecture != "default" or not sessions.sample_count:
         return settings
+    settings = settings.adapted({"orders_only": settings.model.learned_head and _is_mostly_orders(sessions)})
     return for_density(settings, sessions.sample_count / np.count_nonzero(np.bincount(sessions.items)))

@@ -101,7 +101,7 @@ def write_copy(
             from pasbr.model.network.engine import load_network
             from pasbr.training.export import export_onnx
 
-            export_onnx(load_network(bundle), None, folder)
+            export_onnx(load_network(bundle), {}, folder)
         seal(
             folder, bundle.manifest.model_copy(update={"version": version, "format_version": FORMAT_VERSION})
         )

@@ -34,6 +34,11 @@ def print_assessment(assessment: Mapping[str, Any], console: Console) -> None:
             table.add_row(name, *(_cell(estimates[metric], with_intervals) for metric in METRICS))
         console.print(table)
         console.print(KEY, style="dim")
+    for strategy, found in assessment.get("orders", {}).items():
+        console.print(
+            f"On {found['orders']:,} orders, {found['k']} items of {strategy} found {found['recall']:.1f}% of what was "
+            f"bought, and as many popular ones {found['popularity']:.1f}%."
+        )
     for sentence in findings(assessment):
         console.print(sentence)
     if reason := doubt(assessment):

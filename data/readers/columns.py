@@ -11,6 +11,7 @@ from ..items import FIELDS
 from .names import (
     CATEGORY_IDS,
     CATEGORY_NAMES,
+    CUSTOMERS,
     DATES,
     EXTRA_ROLES,
     LOG_ALIASES,
@@ -185,6 +186,18 @@ class LogRoles:
     other_users: list[int]  # further columns that name the visitor, by which they can be erased too
     platform: LogExport | None
     has_pages: bool  # some rows are about pages, and need not name an item
+
+
+def customer_column(table: Table, roles: LogRoles) -> int | None:
+    """The column with the shop's own id for a customer. A cookie's id could equal somebody else's."""
+    users = [
+        column
+        for column in (*roles.columns.get("user", ()), *roles.other_users)
+        if column not in table.derived
+    ]
+    users += source_columns(table, {"user": roles.columns["user"]}) if "user" in roles.columns else ()
+    found = (column for names in CUSTOMERS for column in users if name_variants(table.names[column]) & names)
+    return next(found, None)
 
 
 def find_log_roles(

@@ -153,7 +153,7 @@ def assemble(events: Events, items_file: ItemsFile | None, reporter: Reporter) -
     fields = logged_fields(events, items, times, items_file)
     baskets = factorize(events.array("coalesce(basket, 0)", np.uint64)) if events.has("basket") else None
     dimensions = _session_dimensions(events, grouping)
-    kept_ids = filter(events.has, ("session", "user") if events.staging.stable_hashes else ())
+    kept_ids = filter(events.has, ("session", "user", "customer") if events.staging.stable_hashes else ())
     keys = {role: events.array(f'coalesce("{role}", 0)', np.uint64) for role in kept_ids}
     others = sorted(column for column in events.staging.columns if column.startswith("other_user"))
     other_keys = [events.array(f"coalesce({column}, 0)", np.uint64) for column in others]
@@ -183,6 +183,7 @@ def assemble(events: Events, items_file: ItemsFile | None, reporter: Reporter) -
         baskets=None if baskets is None else baskets[rows],
         session_keys=keys.pop("session")[rows] if "session" in keys else None,
         user_keys=keys.pop("user")[rows] if "user" in keys else None,
+        customer_keys=keys.pop("customer")[rows] if "customer" in keys else None,
         other_user_keys=np.column_stack([each[rows] for each in other_keys]) if others else None,
         users=users,
         dimensions=dimensions,

@@ -61,6 +61,7 @@ CATEGORY_NAMES = frozenset({"categoryname", "productcategoryname", "itemcategory
 PAGES = frozenset({"page", "pageurl", "pagepath", "pageurlpath", "pagelocation", "pagetype", "url", "path"})
 # Session numbers that start afresh for each visitor.
 PER_USER_SESSIONS = frozenset({"gasessionid", "gasessionnumber", "sessionnumber", "visitnumber"})
+CUSTOMERS = _aliases("customerid customer customeruser memberid", "userid", "user uid", "email customeremail")
 DATES = frozenset({"date", "eventdate", "invoicedate", "orderdate", "transactiondate", "purchasedate", "day"})
 
 LOG_ALIASES: dict[str, Aliases] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...common.errors import PasbrError
 from ..items import MAX_NAME_LENGTH
-from .columns import LogRoles, has_stand_in_titles, source_columns
+from .columns import LogRoles, customer_column, has_stand_in_titles, source_columns
 from .names import LOGGED_FIELDS, normalise
 from .table import Reason, Table
 from .times import TimeSql, time_sql, time_text
@@ -36,7 +36,7 @@ _TYPES = {
     "defect": "TINYINT",
     "continues": "BOOLEAN",
     "fingerprint": "UBIGINT",
-    **dict.fromkeys(("session", "user", "other_user", "basket"), "UBIGINT"),
+    **dict.fromkeys(("session", "user", "other_user", "customer", "basket"), "UBIGINT"),
     **dict.fromkeys(("time", "day_first", "month_first"), "BIGINT"),
     "position": "DOUBLE",
 }
@@ -116,6 +116,9 @@ def _select(table: Table, roles: LogRoles, stable_hashes: bool) -> tuple[list[st
     for n, column in enumerate(roles.other_users if stable_hashes else ()):
         texts.append(f"{trimmed(f'c{column}')} AS other_user{n}_text")
         selected[f"other_user{n}"] = _hash_or_null(f"other_user{n}_text", NULL_USER_IDS, stable=True)
+    if stable_hashes and (customer := customer_column(table, roles)) is not None:
+        texts.append(f"{trimmed(f'c{customer}')} AS customer_text")
+        selected["customer"] = _hash_or_null("customer_text", NULL_USER_IDS, stable=True)
     if time := roles.columns.get("time"):
         texts.append(f"{time_text(time)} AS time_text")
         times = _time_columns(time_sql(table, time, "time_text"))

@@ -2,7 +2,7 @@
 
 import glob
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,14 @@ class ArchiveMirror(Mirror):
     part, patterns = "archive", ("events/clicks-*.parquet", FORMAT_1_FILE)
 
     def _note(self, name: str) -> Any:
-        """When a file's first and last clicks were received."""
+        """When a file's first and last clicks were received; and then "verified", if any of its clicks is."""
         if name == FORMAT_1_FILE:
             return None
         with connect(threads=1) as database:
             clicks = database.read_parquet(glob.escape(str(self._home / name)))
-            return list(clicks.aggregate("min(received), max(received)").fetchall()[0])
+            span = clicks.aggregate("min(received), max(received)").fetchall()[0]
+            has_verified = "verified" in clicks.columns and clicks.filter("verified").limit(1).fetchall()
+            return [*span, "verified"] if has_verified else [*span]
 
     def _fetch_needed(self) -> None:
         self.fetch([FORMAT_1_FILE])
@@ -42,7 +44,7 @@ class ArchiveMirror(Mirror):
 
     def spans(self) -> dict[str, list[float]]:
         """Oldest file first."""
-        return {name: self.files[name].note for name in sorted(self.files) if name != FORMAT_1_FILE}
+        return {name: self.files[name].note[:2] for name in sorted(self.files) if name != FORMAT_1_FILE}
 
     def trim(self) -> None:
         """Keep a replica's disk from filling with files that it needed once."""
@@ -80,12 +82,14 @@ class SharedArchive(Archive):
         self._mirror.commit()
         self._damaged -= expired
 
-    def newest_batch(self) -> float:
+    def _newest_first(self, needs: str | None = None) -> Iterator[Path]:
+        """Each is fetched only once it is asked for."""
         for name in reversed(self._mirror.spans()):
+            if needs and needs not in self._mirror.files[name].note[2:]:
+                continue
             self.fetch([name])
             if name not in self._damaged:
-                break
-        return super().newest_batch()
+                yield self._folder.parent / name
 
     def add(self, positions: Sequence[str], records: Sequence[bytes]) -> int:
         """The storage has the records on return, so the store may drop them."""

@@ -24,14 +24,15 @@ from ..registry import CACHE_MARK, Home, Part
 from .archive import ArchiveMirror
 from .lease import leased, read_index
 from .mirror import Mirror
-from .parts import CURRENT, RELEASES, CatalogueMirror, LogsMirror, ModelsMirror, SharedImpressions
+from .parts import CURRENT, RELEASES, RULES, CatalogueMirror, LogsMirror, ModelsMirror, SharedImpressions
 
 logger = logging.getLogger("pasbr")
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
 MAX_WAIT_SECONDS, RETRY_SECONDS = 600, 2
-POLL_SECONDS = 1.0  # for models and edits
+MODEL_POLL_SECONDS, POLL_SECONDS = 0.5, 1.0  # the first for rules too, and the second for edits
+RESULTS_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,10 @@ class SharedHome(Home):
         ]
         if serving:
             jobs += [
-                Job("Following the models", self.bundles.refresh, POLL_SECONDS),
+                Job("Following the models", self.bundles.refresh, MODEL_POLL_SECONDS),
                 Job("Following catalogue edits", self.catalogue.refresh, POLL_SECONDS),
                 Job("Sharing online results", self.impressions.push, seconds, runs_at_end=True),
+                Job("Following the showings of new items", self.impressions.refresh, RESULTS_SECONDS),
             ]
         return jobs
 
@@ -175,16 +177,19 @@ class SharedHome(Home):
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        before: dict[Path, bytes] = {}
+        before: dict[Path, bytes | None] = {}
         with super().lock(), self.bundles.lock:
             try:
                 with self._locked(self.bundles):
-                    paths = (self.path / name for name in (RELEASES, CURRENT))
-                    before = {path: path.read_bytes() for path in paths if path.exists()}
+                    paths = (self.path / name for name in (RULES, RELEASES, CURRENT))
+                    before = {path: path.read_bytes() if path.exists() else None for path in paths}
                     yield
             except StorageUnavailableError:
                 # Or this machine's workers would follow a change that no other machine knows of.
                 for path, content in before.items():
+                    if content is None:
+                        path.unlink(missing_ok=True)
+                        continue
                     with replacing(path) as draft:
                         draft.write_bytes(content)
                 raise

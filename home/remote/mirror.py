@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from ...common.errors import PasbrError
-from ...common.files import flush, read_document, write_document
+from ...common.files import flush, read_document, signature, write_document
 from ...common.objects.errors import DamagedObjectError
 from ...common.objects.stores import Objects
 from ..registry import CACHE_FOLDER
@@ -26,14 +26,6 @@ DAMAGED_RETRY_SECONDS = 60
 def _hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def signature(path: Path) -> list[int] | None:
-    """Changes whenever a file is replaced."""
-    with suppress(FileNotFoundError):
-        status = path.stat()
-        return [status.st_ino, status.st_size, status.st_mtime_ns]
-    return None
 
 
 class Mirror:

@@ -8,15 +8,16 @@ from typing import Any
 from filelock import FileLock
 
 from ...common.errors import PasbrError
-from ...common.files import read_document, replacing, write_document
+from ...common.files import read_document, replacing, signature, write_document
 from ...common.objects.stores import Objects
 from ...model.bundle import MANIFEST_FILE, REPORT_FILE, read_manifest
 from .. import edits, impressions, served_from
 from ..registry import CACHE_FOLDER, Home
-from .mirror import FORMAT_VERSION, Mirror, signature
+from ..rules import FILE_NAME as RULES
+from .mirror import FORMAT_VERSION, Mirror
 
 CURRENT, RELEASES = "models/current", "models/releases.json"
-DOCUMENTS = RELEASES, CURRENT, served_from.FILE_NAME
+DOCUMENTS = RULES, RELEASES, CURRENT, served_from.FILE_NAME
 
 
 class ModelsMirror(Mirror):

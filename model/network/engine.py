@@ -38,11 +38,7 @@ def load_network(bundle: Bundle) -> Network:
 
 
 def load_head(bundle: Bundle) -> HeadNetwork | None:
-    if not bundle.signals:
-        return None
-    head = HeadNetwork(bundle.signals)
-    head.load_state_dict(load_file(bundle.path / HEAD_WEIGHTS_FILE))
-    return head
+    return HeadNetwork.load(bundle.signals, bundle.path / HEAD_WEIGHTS_FILE) if bundle.signals else None
 
 
 def as_tensors(items: ItemFeatures[np.ndarray], device: torch.device | str = "cpu") -> ItemFeatures[Tensor]:

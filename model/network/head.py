@@ -1,8 +1,11 @@
 """The learned head: a linear term plus one hidden layer, over a candidate's named signals."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 UNITS = 32
@@ -21,6 +24,16 @@ class HeadNetwork(nn.Module):
         self.evidence = nn.Buffer(
             torch.zeros(())
         )  # the samples that it has learned, which a later fit respects
+
+    @classmethod
+    def load(cls, signals: Sequence[str], path: Path) -> "HeadNetwork":
+        head = cls(signals)
+        head.load_state_dict(load_file(path))
+        return head
+
+    @torch.no_grad()
+    def run(self, columns: np.ndarray) -> np.ndarray:
+        return self(torch.from_numpy(columns)).numpy()
 
     def forward(self, columns: Tensor) -> Tensor:
         """From `[signals, candidates]` to a score for each, without `price_fit`."""

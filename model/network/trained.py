@@ -11,10 +11,10 @@ from ...common.row_files import whole
 from ...data.catalogue import Catalogue
 from ...data.edits import Edits
 from ...data.items import ItemTable
-from ..bundle import Bundle
+from ..bundle import Bundle, head_files
 from ..config import ModelConfig
 from ..contexts.stored import Contexts
-from ..features import ItemFeatures
+from ..features import ItemFeatures, Reranker
 from ..ranking.pipeline import Pipeline
 from ..vocabulary import Vocabulary
 from .engine import TorchEngine, load_head, load_network
@@ -56,6 +56,7 @@ class TrainedModel:
     tables: Mapping[str, np.ndarray] = field(default_factory=dict)  # what the signals counted
     weights: Mapping[str, float] = field(default_factory=dict)  # the linear head's, by signal name
     head: HeadNetwork | None = None
+    order_networks: Mapping[str, HeadNetwork] = field(default_factory=dict)
     contexts: Contexts = field(default_factory=Contexts.empty)
 
     @classmethod
@@ -69,6 +70,10 @@ class TrainedModel:
             tables,
             bundle.weights,
             load_head(bundle),
+            {
+                name: HeadNetwork.load(signals, bundle.path / head_files(name).weights)
+                for name, signals in bundle.manifest.order_heads.items()
+            },
         )
 
     @property
@@ -82,6 +87,15 @@ class TrainedModel:
     @property
     def signals(self) -> Sequence[str]:
         return self.head.signals if self.head else ()
+
+    @property
+    def heads(self) -> dict[str, HeadNetwork]:
+        """All of them, by their names."""
+        return ({"": self.head} if self.head else {}) | dict(self.order_networks)
+
+    @cached_property
+    def order_heads(self) -> Mapping[str, Reranker]:
+        return {name: Reranker(head.signals, head.run) for name, head in self.order_networks.items()}
 
     @property
     def price_slopes(self) -> np.ndarray | None:

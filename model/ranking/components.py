@@ -48,6 +48,7 @@ class Component:
     """There is one of each class for a loaded model."""
 
     name: ClassVar[str]
+    reads_live_counts: ClassVar[bool] = False  # whether `refresh` is also called with the rows of new ones
 
     def __init__(self, index: ItemIndex) -> None:
         self.index, self.catalogue = index, index.catalogue

@@ -14,6 +14,7 @@ from .batch import Batch, Query
 from .item_index import ItemIndex
 from .signals.contexts import PatternEvidence
 from .signals.neighbours import Neighbours
+from .signals.orders import Partners
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
@@ -93,6 +94,16 @@ def explain_network(pipeline: "Pipeline", stage: "Stage", batch: Batch) -> None:
             pulls = _linear_pulls(pipeline, batch, number, _picked_rows(query)) @ np.eye(len(item_ids))[nodes]
         attention = np.bincount(nodes, batch.encoding.attention[number, : len(nodes)])
         query.because = _strongest_clicks(item_ids.tolist(), pulls, attention)
+
+
+def explain_set(pipeline: "Pipeline", stage: "Stage", batch: Batch) -> None:
+    """By the share of each item's orders that had the pick."""
+    partners = pipeline.component(Partners).orders.partners
+    for query in batch.queries:
+        if query.options.explain and query.rules.picks and partners is not None:
+            entries, picks = partners[np.array(query.input.rows)], _picked_rows(query)
+            pulls = ((picks[:, None, None] == entries["row"]) * entries["share"]).sum(axis=2)
+            query.because = _strongest_clicks(query.input.item_ids, pulls, np.ones(len(entries)))
 
 
 def describe_pattern(index: ItemIndex, pattern: int, next_row: int | None) -> dict[str, Any]:

@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..features import Scores
+from ...common.arrays import descending_order
+from ..features import Reranker, Scores
 from .batch import Batch
 from .components import ItemSignal, Signal, SignalGroup
 
 Columns = dict[str, np.ndarray]  # by signal name, each `[queries, candidates]`
+BOOST = "boost"  # what merchandising rules add to either head's score, where they add anything
 
 
 class Head:
@@ -24,7 +26,8 @@ class Head:
     def signals(self, batch: Batch, rows: np.ndarray, known: Columns) -> Columns:
         """Every signal that it reads. `known` has the sparse ones, which come with their candidates."""
         wanted = (*self.weights, self.price_fit) if self.price_fit else self.weights
-        return {
+        boosts = {} if (offsets := batch.boosts(rows)) is None else {BOOST: offsets}
+        return boosts | {
             each.name: known[each.name] if each.name in known else each.values(batch, rows) for each in wanted
         }
 
@@ -33,7 +36,7 @@ class Head:
             columns[signal.name] if weight == 1 else columns[signal.name] * weight
             for signal, weight in self.weights.items()
         ]
-        total = sum(others, first)
+        total = sum([*others, columns[BOOST]] if BOOST in columns else others, first)
         if self.price_fit is None:
             return Scores(total, np.zeros(total.shape, total.dtype))
         fit, price_weights = (
@@ -53,8 +56,10 @@ class Head:
         """Every row, highest bias first. It is sorted again only after an item signal has changed."""
         revisions = [signal.revision for signal in self._item_signals]
         if revisions != self._order[0]:
-            rows = np.arange(len(self._item_signals[0].column))
-            self._order = revisions, np.argsort(-self.item_bias(rows), kind="stable")
+            self._order = (
+                revisions,
+                descending_order(self.item_bias(np.arange(len(self._item_signals[0].column)))),
+            )
         return self._order[1]
 
     @cached_property
@@ -66,9 +71,10 @@ class Head:
 class LearnedHead:
     """A reranker for the linear head's best candidates. An item's score does not depend on the others."""
 
-    def __init__(self, names: Sequence[str], groups: Sequence[SignalGroup]) -> None:
-        """`names` are the model's inputs, in order: the linear head's signals, and those of the groups."""
-        self._indices, self._groups = {name: index for index, name in enumerate(names)}, groups
+    def __init__(self, reranker: Reranker, groups: Sequence[SignalGroup]) -> None:
+        """Its signals are the linear head's, and those of the groups."""
+        self._indices, self._groups = {name: index for index, name in enumerate(reranker.signals)}, groups
+        self._run = reranker.run
 
     def inputs(self, batch: Batch, rows: np.ndarray, known: Columns) -> np.ndarray:
         """`[signals, queries, candidates]`"""
@@ -83,5 +89,5 @@ class LearnedHead:
                     columns[indices[name]] = column
         return columns
 
-    def score(self, batch: Batch, inputs: np.ndarray) -> np.ndarray:
-        return batch.index.engine.head(inputs.reshape(len(inputs), -1)).reshape(inputs.shape[1:])
+    def score(self, inputs: np.ndarray) -> np.ndarray:
+        return self._run(inputs.reshape(len(inputs), -1)).reshape(inputs.shape[1:])

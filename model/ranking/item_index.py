@@ -13,6 +13,8 @@ from ...data.filters import Eligible
 from ...data.items import category_path
 from ..engines.protocol import Engine
 from ..features import Encoding, ItemFeatures
+from .live_items import LiveItems
+from .steering import Steering
 from .text_index import QUERIES_AT_ONCE, TextIndex
 from .variants import SharedRows, Variants
 
@@ -52,6 +54,8 @@ class ItemIndex:
         sessions = model.tables.get(SESSIONS_TABLE)
         self.variants = Variants(catalogue, sessions)
         self.text = None if sessions is None else TextIndex(model.tables, sessions)
+        self.steering: Steering | None = None
+        self.live: LiveItems | None = None
         self.trained_embeddings = SharedRows(model.id_embeddings, self.variants)
         self.paths = np.zeros(
             (1, 0), np.int64

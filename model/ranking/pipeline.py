@@ -6,7 +6,8 @@ head then scores the linear head's best again, and as many of them are picked as
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
@@ -18,15 +19,24 @@ from ...data.catalogue import Catalogue
 from ...data.edits import Edits
 from ...data.events import views
 from ...data.filters import Filter
+from ...data.merchandising import Rule
 from ...data.merging import ROWS_AT_ONCE
 from ..engines.protocol import FIRST_CANDIDATES, Engine
-from ..features import Scores
+from ..features import Reranker, Scores
 from .batch import Batch, Query
+from .blending import blend, for_blending
+from .boosts import boosted_candidates
 from .components import Candidates, Component, Source, SparseSignal
-from .head import Columns, Head, LearnedHead
+from .exploration import Exploration
+from .head import BOOST, Columns, Head, LearnedHead
 from .item_index import ItemIndex, Model
+from .live_items import LiveItems
+from .picking import Scored, pick
+from .pins import place_pins, reserve_pins
 from .request import Options, RankingRequest
-from .strategies import NETWORK, STRATEGIES, Stage
+from .signals.live import LiveHead, live_lifts
+from .steering import Steering
+from .strategies import NETWORK, READINGS, SEGMENTED, STRATEGIES, Stage
 
 AnyComponent = TypeVar("AnyComponent", bound=Component)
 
@@ -39,26 +49,11 @@ TRIAL_SESSIONS = 256
 WARM_UP_ROUNDS = 4  # on a GPU, the last one captures the CUDA graphs of a lone request
 
 
-class Scored(NamedTuple):
-    """A stage's candidates. Arrays are `[queries, candidates]`, and a row of -1 scores minus infinity."""
-
-    rows: np.ndarray
-    signals: Columns
-    scores: Scores[np.ndarray]
-    certain: list[int]  # how many of each query's best may be picked
-    has_more: Sequence[bool]
-    inputs: np.ndarray | None = None  # the learned head's
-
-
 class _Built(NamedTuple):
     sources: list[Source]
     head: Head
     learned: LearnedHead | None
-
-
-def _rounded(scores: np.ndarray) -> list[Any]:
-    """As replies give them. Adding zero turns -0.0 into 0.0."""
-    return (scores.round(4) + 0.0).tolist()
+    live: LiveHead | None
 
 
 def _union(sources: Sequence[Source | None], found: Sequence[Candidates]) -> tuple[np.ndarray, Columns]:
@@ -86,6 +81,7 @@ class Pipeline:
         self._stages: dict[int, _Built] = {}
         for stage in (stage for stages in STRATEGIES.values() for stage in stages):
             self._stages[id(stage)] = self._build(stage)
+        self.exploration = self.component(Exploration)
         self._refresh(np.arange(len(catalogue)))
 
     def component(self, kind: type[AnyComponent]) -> AnyComponent:
@@ -103,15 +99,20 @@ class Pipeline:
         }
         sparse = [signal for signal in weights if isinstance(signal, SparseSignal)]
         head = Head(weights, stage.price_fit and self.component(stage.price_fit))
-        read = self.index.model.signals
+        model = self.index.model
+        reranker = (
+            model.order_heads.get(stage.head)
+            if stage.head
+            else Reranker(model.signals, self.index.engine.head)
+        )
+        read = reranker.signals if reranker else ()
         groups = [self.component(kind) for kind in stage.learned if any(name in read for name in kind.names)]
-        sources = [
-            *sparse,
-            *map(self.component, stage.sources),
-            *(each for each in groups if isinstance(each, Source)),
-        ]
+        naming = (each for each in groups if isinstance(each, Source) and stage.adds_candidates)
+        sources = [*sparse, *map(self.component, stage.sources), *naming]
+        live = stage.live and self.component(stage.live)
+        sources += [live] if live else []
         sources.sort(key=lambda source: not source.is_shortlisted)
-        return _Built(sources, head, LearnedHead(read, groups) if groups else None)
+        return _Built(sources, head, LearnedHead(reranker, groups) if reranker and groups else None, live)
 
     def _refresh(self, changed: np.ndarray) -> None:
         changed = self.index.variants.refresh(changed)
@@ -123,7 +124,32 @@ class Pipeline:
 
     def apply(self, edits: Edits, part: slice = slice(None)) -> None:
         """Merge edits into the catalogue, and follow what they change."""
-        self._refresh(self.catalogue.apply(edits, part))
+        self._refresh(changed := self.catalogue.apply(edits, part))
+        if self.index.steering and len(changed):
+            self.index.steering.refresh(changed)
+
+    def steer(self, rules: Mapping[str, Rule]) -> None:
+        """Go by these merchandising rules from now on."""
+        self.index.steering = Steering(self.catalogue, rules) if rules else None
+
+    @contextmanager
+    def trying(self, rules: Mapping[str, Rule]) -> Iterator[None]:
+        """Go by other rules for the block, in which nothing else may use the pipeline."""
+        before = self.index.steering
+        try:
+            self.steer(rules)
+            yield
+        finally:
+            self.index.steering = before
+
+    def follow(self, live: LiveItems | None) -> None:
+        """Go by these live counts from now on; or by none, as the frozen model does."""
+        before, self.index.live = self.index.live, live
+        if counted := [each.rows for each in (before, live) if each]:
+            rows = np.unique(np.concatenate(counted))
+            for component in self._components.values():
+                if component.reads_live_counts:
+                    component.refresh(rows)
 
     def warm_up(self) -> None:
         """Tune the search and run every graph, so that no visitor waits for that."""
@@ -142,21 +168,34 @@ class Pipeline:
         return Batch([Query(request, self.index) for request in requests], self.index)
 
     def recommend(self, requests: Sequence[RankingRequest]) -> list[Query]:
-        queries: list[Query] = []
-        by_strategy: defaultdict[str, list[Query]] = defaultdict(list)
-        for request in requests:
-            name = request.options.strategy
-            queries.append(query := Query(request, self.index, reads_session=name != "popular"))
-            by_strategy["context" if request.options.context else name].append(query)
-        for name, waiting in by_strategy.items():
-            for stage in STRATEGIES[name]:
-                if waiting and (chosen := [query for query in waiting if stage.applies(query)]):
-                    self.fill(stage, Batch(chosen, self.index))
-                    done = set(chosen) if stage.is_last else ()
-                    waiting = [query for query in waiting if query.rules.missing and query not in done]
-            for query in waiting:
-                query.strategy = query.strategy or name
+        asked = (for_blending(request) if request.order_weight else request for request in requests)
+        queries = [Query(each, self.index, READINGS.get(each.options.strategy, "both")) for each in asked]
+        if is_steered := self.index.steering is not None:
+            reserve_pins(queries, self._rank)
+        self._rank(queries)
+        for request, query in zip(requests, queries, strict=True):
+            if request.order_weight:
+                blend(query, request)
+            elif query.strategy == NETWORK.strategy and request.options.explore and request.among is None:
+                self.exploration.place(query)
+            if is_steered:
+                place_pins(query)
         return queries
+
+    def _rank(self, queries: Sequence[Query]) -> None:
+        by_strategy: defaultdict[str, list[Query]] = defaultdict(list)
+        for query in queries:
+            name = query.options.strategy
+            by_strategy["context" if query.options.context and name in SEGMENTED else name].append(query)
+        for name, all_of_them in by_strategy.items():
+            waiting = [query for query in all_of_them if query.rules.missing]
+            for stage in STRATEGIES[name]:
+                if waiting and (chosen := [query for query in waiting if stage.prepare(query)]):
+                    self.fill(stage, Batch(chosen, self.index))
+                    done = {query for query in chosen if not query.rules.widen()} if stage.is_last else ()
+                    waiting = [query for query in waiting if query.rules.missing and query not in done]
+            for query in all_of_them:
+                query.strategy = query.strategy or name
 
     def fill(self, stage: Stage, batch: Batch) -> None:
         """Give each query the best of the stage's items that its rules allow."""
@@ -171,7 +210,7 @@ class Pipeline:
                 numbers = ready[first : first + at_once]
                 some = batch.select(numbers)
                 scored = self.score(stage, some, size)
-                self._pick(some, scored)
+                pick(some, scored)
                 for number, has_more in zip(numbers, scored.has_more, strict=True):
                     if has_more and rules[number].missing:
                         rules[number].narrow()
@@ -194,9 +233,22 @@ class Pipeline:
             stage.explain(self, stage, batch)
 
     def score(self, stage: Stage, batch: Batch, size: int = FIRST_CANDIDATES) -> Scored:
-        """One round of sources, signals and heads. Training fits the learned head on this."""
-        sources, head, learned = self._stages[id(stage)]
-        found = [source.candidates(batch, head, size) for source in sources]
+        """One round of sources, signals and heads. Training fits the heads on this."""
+        scored, live = self._frozen(stage, batch, size), self._stages[id(stage)].live
+        total, price_fit = scored.scores
+        if not live or self.index.live is None:
+            return scored
+        inputs = live.inputs(batch, scored.rows, total - scored.signals.get(BOOST, 0), self.index.live)
+        lifted, firm = total + live_lifts(inputs, live.weights)
+        return scored._replace(scores=Scores(lifted, price_fit), firm=firm, live_inputs=inputs)
+
+    def _frozen(self, stage: Stage, batch: Batch, size: int) -> Scored:
+        built, head, learned, _ = self._stages[id(stage)]
+        sources, found = [], []
+        for source in built:
+            answers = boosted_candidates(source, batch, head, size)
+            sources += [source] * len(answers)
+            found += answers
         rows, known = _union(sources, found)
         rows = batch.only_eligible(rows)
         signals = head.signals(batch, rows, known)
@@ -222,12 +274,12 @@ class Pipeline:
             rows, price_fit = rows.take(best), price_fit.take(best)
             signals = {name: column.take(best) for name, column in signals.items()}
         inputs = learned.inputs(batch, rows, signals)
-        total = np.where(rows >= 0, learned.score(batch, inputs) + price_fit, -np.inf)
+        total = np.where(rows >= 0, learned.score(inputs) + price_fit + signals.get(BOOST, 0), -np.inf)
         return Scored(rows, signals, Scores(total, price_fit), certain.tolist(), has_more, inputs)
 
     def rescore(self, stage: Stage, batch: Batch, rows: np.ndarray) -> Scores[np.ndarray]:
         """The scores of given `[queries, candidates]` rows, whatever the filters and the search would find."""
-        sources, head, learned = self._stages[id(stage)]
+        sources, head, learned, _ = self._stages[id(stage)]
         sparse = [source for source in sources if isinstance(source, SparseSignal)]
         found = [Candidates(rows), *(source.candidates(batch, head, FIRST_CANDIDATES) for source in sparse)]
         columns = _union([None, *sparse], found)[1]
@@ -235,20 +287,5 @@ class Pipeline:
         signals = head.signals(batch, rows, known)
         total, price_fit = head.score(batch, signals)
         if learned:
-            total = learned.score(batch, learned.inputs(batch, rows, signals)) + price_fit
+            total = learned.score(learned.inputs(batch, rows, signals)) + price_fit
         return Scores(total, price_fit)
-
-    def _pick(self, batch: Batch, scored: Scored) -> None:
-        """Hand the rules the candidates whose place is certain, best first."""
-        rules, total, certain = [query.rules for query in batch.queries], scored.scores.total, scored.certain
-        order = np.argsort(-total, axis=1, kind="stable")
-        # Most replies are full after their first few candidates, and the rest need not become Python values.
-        usual = max(each.missing for each in rules) + 8
-        for start, end in ((0, usual), (usual, None)):
-            if any(each.missing and count > start for each, count in zip(rules, certain, strict=True)):
-                best = flat_indices(total, order[:, start:end])
-                parts = _rounded(np.array([part.take(best) for part in scored.scores], np.float64))
-                lists = zip(rules, certain, scored.rows.take(best).tolist(), *parts, strict=True)
-                for each, count, rows, scores, fits in lists:
-                    if each.missing:
-                        each.take(zip(rows[: max(0, count - start)], scores, fits, strict=False))

@@ -1,6 +1,6 @@
 """What a caller asks of the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -9,8 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ...data.events import Event
 from ...data.filters import Filter
+from ...data.histories import History
 from ...data.items import MAX_NAME_LENGTH, Name, Price, Tags, as_list, not_boolean
-from .strategies import STRATEGIES
+from .strategies import STRATEGIES, TOGETHER
 
 MAX_K = 500
 MAX_LIST_LENGTH = 1_000
@@ -70,6 +71,7 @@ class Options(Strict):
     explain: bool = Field(
         default=False, description="Adds `because`: the clicks that count most for an item."
     )
+    explore: bool = Field(default=True, description="False: no place goes to trying out a new item.")
     strategy: StrategyName = Field(default="pasbr", description="What ranks the items.")
     context: Segments = Field(
         default=[],
@@ -86,6 +88,12 @@ class Options(Strict):
             raise ValueError("min_price is above max_price")
         return self
 
+    @property
+    def leaves_out(self) -> ExcludeSeen:
+        """A list of the session's own items would lose its first to the default."""
+        is_default = self.strategy == "recently_viewed" and "exclude_seen" not in self.model_fields_set
+        return "none" if is_default else self.exclude_seen
+
     @cached_property
     def filter(self) -> Filter:
         return Filter(
@@ -100,8 +108,16 @@ class Options(Strict):
         )
 
 
+def given_events(item_ids: Iterable[str], options: Options) -> list[Event]:
+    """A caller's list of items as a session: clicks in order, or for `bought_together` a cart."""
+    kind = "cart" if options.strategy == TOGETHER.strategy else "view"
+    return [Event(None, item_id, kind) for item_id in item_ids]
+
+
 @dataclass(slots=True)
 class RankingRequest:
     options: Options
     events: Sequence[Event] = ()  # the session, oldest first
     among: Sequence[str] | None = None  # the caller's own items, to put in order
+    order_weight: float = 0  # what their own order counts for, from 0 to 1
+    history: History | None = None  # a verified customer's

@@ -1,6 +1,6 @@
 """From a session's events to what the encoder reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,8 @@ from ...data.catalogue import Catalogue
 from ...data.events import Event
 from ..features import UNKNOWN_PERCENTILE, ItemFeatures
 from .item_index import ItemIndex
+
+MAX_SET = 32
 
 
 def as_shown(event: Event, catalogue: Catalogue) -> tuple[str | None, float | None]:
@@ -29,6 +31,16 @@ class SessionInput:
     # For each item that was shown otherwise than it is listed: its category, and its features but the ID embedding.
     shown: dict[str, tuple[str | None, int, int, float]]
     is_placed: bool  # whether the model knows what kind of thing any of them is
+    is_set: bool = False  # their order means nothing
+
+    @classmethod
+    def of_set(cls, item_ids: Iterable[str], index: ItemIndex) -> "SessionInput":
+        """The items that the catalogue has, in the order of their ids."""
+        known = [
+            (item_id, row) for item_id in sorted({*item_ids}) if (row := index.catalogue.row(item_id)) >= 0
+        ]
+        del known[MAX_SET:]
+        return cls([item_id for item_id, _ in known], [row for _, row in known], {}, bool(known), True)
 
     @classmethod
     def of(cls, events: Sequence[Event], index: ItemIndex) -> "SessionInput":

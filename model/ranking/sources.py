@@ -7,6 +7,8 @@ from .batch import Batch
 from .components import Candidates, Source
 from .head import Head
 
+TIE = 1e-4
+
 
 class NearestItems(Source):
     """Maximum inner product search around the session's vector."""
@@ -14,9 +16,7 @@ class NearestItems(Source):
     reaches_all = True
 
     def candidates(self, batch: Batch, head: Head, size: int) -> Candidates:
-        rows, bounds = self.index.search(
-            batch.encoding, [query.rules.eligible for query in batch.queries], size
-        )
+        rows, bounds = self.index.search(batch.encoding, batch.eligible, size)
         # In order, so that equal scores come out the same way in any batch.
         return Candidates(np.sort(rows, axis=1), np.isfinite(bounds).tolist(), bounds + head.slack)
 
@@ -35,9 +35,16 @@ class TopItems(Source):
             depth *= 8
 
     def candidates(self, batch: Batch, head: Head, size: int) -> Candidates:
-        eligible = [query.rules.eligible for query in batch.queries]
+        eligible = batch.eligible
         found = {each: self._first(head.order_by_bias(), each, size + 1) for each in set(eligible)}
-        return Candidates.of_lists([found[each] for each in eligible], size)
+        candidates = Candidates.of_lists([found[each] for each in eligible], size)
+        if self.index.steering is None:
+            return candidates
+        # Under boosts, an item that is left out may outscore those that are named. One that ties with them does not.
+        bounds = {
+            each: head.item_bias(rows[size:][:1]).max(initial=-np.inf) - TIE for each, rows in found.items()
+        }
+        return candidates._replace(upper_bounds=np.array([bounds[each] for each in eligible]))
 
 
 class ExhaustiveSearch(Source):

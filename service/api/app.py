@@ -16,7 +16,7 @@ from ..settings import ServiceSettings
 from ..worker import Worker
 from .access import Access
 from .messages import error_reply
-from .routes import contexts, examples, items, models, operations, page, sessions, shopper, storefront
+from .routes import contexts, examples, items, models, operations, page, rules, sessions, shopper, storefront
 from .routing import FastShopperRoute, Handler
 
 ROUTERS = (
@@ -24,6 +24,7 @@ ROUTERS = (
     sessions.router,
     items.router,
     models.router,
+    rules.router,
     contexts.router,
     operations.admin_router,
     storefront.router,

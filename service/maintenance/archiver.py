@@ -84,13 +84,17 @@ class Archiver:
         await self.archive_clicks()
 
 
-def expire(home: Home) -> None:
-    """Delete the clicks, reply counts and removed items that are older than the home's retention."""
-    home.refresh("models")
+def retention_seconds(home: Home) -> float:
     days = (
         read_served_from(home.path).retention_days or ServiceSettings.model_fields["retention_days"].default
     )
-    cutoff = time.time() - days * 86400
+    return days * 86400
+
+
+def expire(home: Home) -> None:
+    """Delete the clicks, reply counts and removed items that are older than the home's retention."""
+    home.refresh("models")
+    cutoff = time.time() - retention_seconds(home)
     with open_archive(home) as archive:
         archive.expire(cutoff)
         expire_impressions(home, cutoff)

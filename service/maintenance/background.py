@@ -7,6 +7,7 @@ from functools import partial
 from ...common.errors import PasbrError
 from ...common.periodic import Job, on_thread, repeating
 from ...home import open_home
+from ...home.derived import keep_only
 from ...home.edits import add_edits
 from ...home.registry import Home
 from ..errors import StoreUnavailableError
@@ -14,9 +15,11 @@ from ..settings import ServiceSettings
 from ..stores import open_store
 from ..stores.owner import owner_for
 from .archiver import Archiver, expire
+from .counting import LiveCounter
+from .histories import HistoryIndexer
 
 EDIT_SECONDS, EXPIRY_SECONDS = 1.0, 3600.0
-MAX_FOLLOWING_SECONDS = 10
+MIN_DERIVING_SECONDS, MAX_FOLLOWING_SECONDS = 0.5, 10
 # Workers come first for the cores, and on a saturated machine archiving still gets a tenth of one.
 NICENESS = 10
 
@@ -69,14 +72,23 @@ async def _draining(
     await archiver.store.close()
 
 
+def _deriving(home: Home, settings: ServiceSettings) -> list[Job]:
+    seconds = min(max(settings.archive_seconds, MIN_DERIVING_SECONDS), MAX_FOLLOWING_SECONDS)
+    counting = [Job("Counting live clicks", LiveCounter(home).count, seconds)] if settings.live_counts else []
+    return [*counting, Job("Indexing customers' histories", HistoryIndexer(home).index, seconds)]
+
+
 @contextmanager
 def archiving(home: Home, settings: ServiceSettings) -> Iterator[None]:
     """Drain the store until the block ends, and once more after that."""
+    if not settings.live_counts:
+        keep_only(home, "counts", ())
     with ExitStack() as stack:
         for jobs in (
             _draining(home, settings, "Copying catalogue edits", Archiver.copy_edits, EDIT_SECONDS),
             _draining(home, settings, "Archiving", Archiver.archive_clicks, settings.archive_seconds),
             repeating(Job("Expiring old data", partial(expire, home), EXPIRY_SECONDS)),
+            repeating(*_deriving(home, settings)),
         ):
             stack.enter_context(on_thread(jobs, niceness=NICENESS))
         yield

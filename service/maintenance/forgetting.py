@@ -11,6 +11,7 @@ from ...common.errors import PasbrError
 from ...data.events import parse_session, visitor_keys
 from ...home import open_home
 from ...home.archive import Archive, open_archive
+from ...home.derived import remove_derived
 from ...home.training_logs import TrainingLogs
 from ..settings import ServiceSettings
 from ..stores.protocol import Store
@@ -111,4 +112,8 @@ def forget(
                 sessions = {session_id} if session_id else set()
                 return await _erase(stores, archive, sessions, user_ids, drop_damaged=drop_damaged)
 
-    return asyncio.run(work())
+    try:
+        return asyncio.run(work())
+    finally:
+        remove_derived(home)
+        home.note_erasure()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from ...data.catalogue import blank_entry
 from ...data.events import EventType
 from ...data.items import FIELDS, ItemField, Kind
+from ...data.merchandising import Rule
 from ...model.bundle import Verdict
 from ...model.ranking.request import StrategyName
 
@@ -35,6 +36,7 @@ class _ScoredItem(Reply):
         description="The score's part from price tolerance; 0 at best.", examples=[-0.12]
     )
     because: list[Reason] | None = None
+    rule: str | None = Field(default=None, description="With the admin key: the rule that moved it.")
     explored: Literal[True] | None = Field(default=None, description="It is new, and shown to try it out.")
 
 
@@ -159,6 +161,15 @@ class Session(Reply):
 
 class Deleted(Reply):
     deleted: bool
+
+
+class NamedRule(Rule):
+    name: str = Field(examples=["spring-sale"])
+
+
+class RulePreview(Reply):
+    before: list[RecommendedItem] = Field(description="Under the rules as they are.")
+    after: list[RecommendedItem]
 
 
 class Items(Reply):

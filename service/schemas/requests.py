@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, create_
 
 from ...data.events import EventType
 from ...data.items import FIELDS, TYPES, Name, Price, Text, as_list, integer_as_text, not_boolean
+from ...data.merchandising import Rule
 from ...model.ranking.request import MAX_LIST_LENGTH, Count, ExcludeSeen, Names, Options, Strict
 
 MAX_BATCH_LENGTH = 10_000  # items in `PATCH /items`, and events in `POST /events`
@@ -54,6 +55,7 @@ SessionIdInPath = Annotated[str, BeforeValidator(_percent_decoded), AfterValidat
 RecommendationId = Annotated[
     str, Field(min_length=1, max_length=MAX_RECOMMENDATION_ID), BeforeValidator(integer_as_text)
 ]
+RuleNameInPath = Annotated[Name, BeforeValidator(_percent_decoded)]
 ItemIdInPath = Annotated[str, BeforeValidator(_percent_decoded)]
 
 
@@ -109,6 +111,21 @@ class RankRequest(ShopperOptions):
         default=MAX_LIST_LENGTH, description="By default, all of them."
     )
     exclude_seen: ExcludeSeen = Field(default="none", description="As for recommendations.")
+    order_weight: Annotated[float, Field(ge=0, le=1), BeforeValidator(not_boolean)] = Field(
+        default=0,
+        description="What the order of `items` counts for: 0 gives the model's order, and 1 keeps yours.",
+    )
+
+
+class RuleRequest(Rule):
+    name: str | None = Field(default=None, description="So that a rule can be sent back as it was read.")
+
+
+class PreviewRequest(Options):
+    model_config = _example({"items": [], "k": 5, "rule": {"action": "exclude", "items": {"tag": ["gift"]}}})
+
+    items: Names = Field(default=[], description="The items clicked, oldest first.")
+    rule: Rule | None = Field(description="What the rule would be; null for none of that name.")
 
 
 class ClickRequest(User):

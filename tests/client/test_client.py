@@ -171,7 +171,7 @@ def test_the_types_keep_up_with_the_schema(service):
         declared = set(model.model_fields)
         keeps_unknown_fields = model.model_config.get("extra") == "allow"
         assert declared <= fields[name] if keeps_unknown_fields else declared == fields[name], name
-    assert {"items", *inputs.ItemsOptions.__annotations__} >= fields["RecommendationsRequest"]
+    assert {"items", *inputs.ItemsOptions.__annotations__} == fields["RecommendationsRequest"]
     assert set(inputs.Event.__annotations__) == fields["Event"]
     assert set(inputs.ItemEdit.__annotations__) <= fields["ItemEdit"]
     for name, call in inspect.getmembers(calls, inspect.isfunction):

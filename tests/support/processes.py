@@ -85,7 +85,9 @@ class Service:
         self.home = home
         self.settings = {"home": home, "port": free_port(), "workers": 1, "device": "cpu"}
         # A busy test machine is not an outage.
-        self.settings |= {"admin_key": ADMIN_KEY, "store_timeout": 10, "read_timeout": 10} | settings
+        self.settings |= {"admin_key": ADMIN_KEY, "store_timeout": 10, "read_timeout": 10}
+        # One test's clicks must not change another's lists.
+        self.settings |= {"live_counts": False} | settings
         self.url = f"http://127.0.0.1:{self.settings['port']}"
         self.log = home / f"service-{self.settings['port']}.log"
         self.shopper = self.client()

@@ -16,7 +16,7 @@ def test_onnx_equals_pytorch_for_every_length_and_several_batch_sizes(variant, t
     head = HeadNetwork([*"abcde"]).requires_grad_(False)
     for weights in head.parameters():
         weights.normal_()
-    export_onnx(network, head, tmp_path)
+    export_onnx(network, {"": head}, tmp_path)
     graphs = {path.stem: onnxruntime.InferenceSession(path) for path in tmp_path.iterdir()}
 
     def assert_same(name, inputs, expected):

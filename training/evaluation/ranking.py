@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,22 @@ from ...common.arrays import Indexes
 from ...common.errors import PasbrError
 from ...data.counting import first_clicks, session_numbers
 from ...data.events import INTEREST_TYPES, Event
+from ...data.histories import Histories, history_at
 from ...data.items import ItemTable
+from ...data.live_counts import count_live
 from ...data.log import Log, Sessions
+from ...data.orders import for_learning
+from ...model.ranking.live_items import LiveItems
 from ...model.ranking.pipeline import Pipeline
 from ...model.ranking.request import Options, RankingRequest
-from .metrics import metrics
+from .metrics import gains, mean_interval, metrics
 
 TOP = 20
+COMPARED = "hr@20", "mrr@20"
 MISS = np.iinfo(np.int32).max
 PREFIXES_AT_ONCE = 256
+REPLAY_STEPS = 240
+GUESTS_AMONG = 4  # so that guests lose nothing in a shop where most customers are known
 MAX_PREFIX = 1_000  # as many events as the service keeps of a session
 # Published figures let a model recommend the item that was just clicked. Shoppers get the default, which does not.
 AS_PUBLISHED, AS_SERVED = Options(k=TOP, exclude_seen="none"), Options(k=TOP)
@@ -94,11 +102,16 @@ class Ranking:
 
 
 def prefix_requests(
-    pipeline: Pipeline, sessions: Sessions, items: ItemTable, options: Options = AS_PUBLISHED
+    pipeline: Pipeline,
+    sessions: Sessions,
+    items: ItemTable,
+    options: Options = AS_PUBLISHED,
+    histories: Histories | None = None,
 ) -> Iterator[tuple[list[RankingRequest], np.ndarray]]:
     """Every sample in order, in batches, with each target's row in the pipeline's catalogue or -1.
 
     `sessions` are rows of `items`. A click on an item that the pipeline lacks carries what the log says of it.
+    With `histories`, most sessions have their customer's, and the pipeline's rows must be those of `items`.
     """
     used, numbers = np.unique(sessions.items, return_inverse=True)
     ids, prices, categories = items.ids, items.column("price"), items.column("category")
@@ -118,7 +131,14 @@ def prefix_requests(
     for first in range(0, len(targets), PREFIXES_AT_ONCE):
         ends = targets[first : first + PREFIXES_AT_ONCE]
         spans = zip(np.maximum(starts[ends], ends - MAX_PREFIX).tolist(), ends.tolist(), strict=True)
-        yield [RankingRequest(options, events[start:end]) for start, end in spans], rows[numbers[ends]]
+        requests = [RankingRequest(options, events[start:end]) for start, end in spans]
+        if histories:
+            known = {
+                start: history_at(histories, sessions, start) for start in np.unique(starts[ends]).tolist()
+            }
+            for request, start in zip(requests, starts[ends].tolist(), strict=True):
+                request.history = known[start] if start % GUESTS_AMONG else None
+        yield requests, rows[numbers[ends]]
 
 
 def rank_sessions(
@@ -133,6 +153,22 @@ def rank_sessions(
     return Ranking.of(samples, top, rows[samples.targets])
 
 
+def replayed(
+    pipeline: Pipeline, sessions: Sessions, items: ItemTable, steps: int = REPLAY_STEPS
+) -> Iterator[Sessions]:
+    """Prequential replay: the sessions in order and in parts, each while the live counts hold those before it."""
+    rows, samples = pipeline.catalogue.rows(items.ids), np.r_[0, (sessions.lengths - 1).cumsum()]
+    # Each part ends with a sample.
+    ends = np.unique(samples.searchsorted(np.linspace(0, samples[-1], steps + 1)))
+    try:
+        for first, end in pairwise(ends.tolist()):
+            counts = count_live(sessions.between(0, first))
+            pipeline.follow(counts and LiveItems(counts, rows[counts.items]))
+            yield sessions.between(first, end)
+    finally:
+        pipeline.follow(None)
+
+
 def rank_by_popularity(pipeline: Pipeline, samples: Samples) -> Ranking:
     """One list for everybody. The samples' items must be rows of the pipeline's catalogue."""
     (query,) = pipeline.recommend([RankingRequest(Options(k=TOP, strategy="popular"))])
@@ -140,11 +176,26 @@ def rank_by_popularity(pipeline: Pipeline, samples: Samples) -> Ranking:
     return Ranking.of(samples, np.broadcast_to(top, (len(samples), TOP)), samples.targets)
 
 
-def evaluate(pipeline: Pipeline, log: Log) -> dict[str, Any]:
+def _live_figures(pipeline: Pipeline, log: Log, frozen: Ranking) -> dict[str, Any]:
+    """With the 95% interval of each gain over the frozen model."""
+    parts = replayed(pipeline, log.sessions, log.items)
+    live = Ranking.joined([rank_sessions(pipeline, part, log.items) for part in parts])
+    new, old = gains(live.ranks), gains(frozen.ranks)
+    intervals = {name: mean_interval(new[name] - old[name], frozen.samples.sessions) for name in COMPARED}
+    rounded = {name: each and [round(end, 2) for end in each] for name, each in intervals.items()}
+    return _figures(pipeline, log, live) | {"frozen": metrics(frozen.ranks), "gain": rounded}
+
+
+def evaluate(pipeline: Pipeline, log: Log, *, live: bool = False) -> dict[str, Any]:
     """The figures that `pasbr evaluate` prints."""
     if not log.sessions.sample_count:
         raise PasbrError("No session in the log has two clicks, so there is no next click to predict.")
-    ranking = rank_sessions(pipeline, log.sessions, log.items)
+    log = replace(log, sessions=for_learning(log))
+    frozen = rank_sessions(pipeline, log.sessions, log.items)
+    return _live_figures(pipeline, log, frozen) if live else _figures(pipeline, log, frozen)
+
+
+def _figures(pipeline: Pipeline, log: Log, ranking: Ranking) -> dict[str, Any]:
     is_repeat = ranking.samples.is_repeat
     was_seen = pipeline.index.is_trained[pipeline.catalogue.rows(log.items.ids)][ranking.samples.targets]
     kinds = {

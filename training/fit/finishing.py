@@ -23,7 +23,10 @@ SHARE = 0.2
 
 
 def count_tables(sessions: Sessions, items: ItemTable, config: ModelConfig) -> dict[str, np.ndarray]:
-    counted = (each.count(sessions, items, config) for each in all_components(config.learned_head))
+    counters = dict.fromkeys(
+        each.count for each in all_components(config.learned_head)
+    )  # subclasses share one
+    counted = (count(sessions, items, config) for count in counters)
     return {name: table for tables in counted for name, table in tables.items()}
 
 

@@ -1,6 +1,6 @@
 """Fit the learned head by maximum a posteriori on the shortlists of held-out sessions."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import chain
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...common.arrays import offsets_of, ranks_in_groups
+from ...data.histories import Histories
 from ...data.items import ItemTable
 from ...data.log import Sessions
 from ...model.network.graphs import MASKED
@@ -34,6 +35,13 @@ MIN_DEVIATION = 0.25  # so that a signal which is rarely on does not become huge
 LEAST_TRUST, HALF_TRUST_DENSITY = 0.1, 1.0
 
 
+def head_with(weights: Mapping[str, float]) -> HeadNetwork:
+    """A head that is a weighted sum of these signals."""
+    head = HeadNetwork(list(weights))
+    head.direct.data = torch.tensor(list(weights.values()), dtype=torch.float32)
+    return head
+
+
 def starting_head(settings: Settings, samples_per_item: float) -> HeadNetwork:
     """The linear head's weights and the signals' priors. The fewer the clicks, the more content counts."""
     clicks = samples_per_item / (samples_per_item + HALF_TRUST_DENSITY)
@@ -41,8 +49,7 @@ def starting_head(settings: Settings, samples_per_item: float) -> HeadNetwork:
     weights |= {signal.name: settings.weights[signal.name] for signal in LINEAR_SIGNALS}
     for group in LEARNED_SIGNALS:
         weights |= {name: (1 - clicks / 2) * group.priors.get(name, 0) for name in group.names}
-    head = HeadNetwork(list(weights))
-    head.direct.data = torch.tensor(list(weights.values()))
+    head = head_with(weights)
     if "price_emphasis" not in settings.chosen:
         head.price_factors.data *= weights[NetworkScore.name]
     return head
@@ -54,13 +61,13 @@ class Shortlists(NamedTuple):
     inputs: Tensor  # [samples, candidates, signals]
     price_fits: Tensor  # [samples, candidates, 2] by whether the session has visited the category
     counts: Tensor  # [samples, candidates] false for padding
-    targets: Tensor
+    targets: Tensor  # [samples, candidates] what finding each is worth; 1 in all at most
 
     def part(self, samples: slice) -> "Shortlists":
         return Shortlists(*(column[samples] for column in self))
 
 
-def _is_usual(sessions: Sessions) -> np.ndarray:
+def is_usual(sessions: Sessions) -> np.ndarray:
     """For each sample, false once its step has come too often, as in a burst of alike sessions."""
     targets = np.setdiff1d(np.arange(len(sessions.items)), sessions.offsets)
     steps = sessions.items[targets - 1].astype(np.int64) << 32 | sessions.items[targets]
@@ -68,11 +75,15 @@ def _is_usual(sessions: Sessions) -> np.ndarray:
 
 
 def _shortlists(
-    pipeline: Pipeline, sessions: Sessions, items: ItemTable, is_fair: np.ndarray
+    pipeline: Pipeline,
+    sessions: Sessions,
+    items: ItemTable,
+    is_fair: np.ndarray,
+    histories: Histories | None = None,
 ) -> Iterator[list[np.ndarray]]:
-    is_usual, first = _is_usual(sessions), 0
-    for requests, targets in prefix_requests(pipeline, sessions, items):
-        targets, first = np.where(is_usual[first : first + len(targets)], targets, -1), first + len(targets)
+    usual, first = is_usual(sessions), 0
+    for requests, targets in prefix_requests(pipeline, sessions, items, histories=histories):
+        targets, first = np.where(usual[first : first + len(targets)], targets, -1), first + len(targets)
         batch = pipeline.batch(requests)
         if not (placed := [number for number, query in enumerate(batch.queries) if NETWORK.applies(query)]):
             continue
@@ -88,13 +99,21 @@ def _shortlists(
 
 
 def shortlists(
-    pipeline: Pipeline, parts: Sequence[Sessions], items: ItemTable, is_fair: np.ndarray
+    pipeline: Pipeline,
+    parts: Sequence[Sessions],
+    items: ItemTable,
+    is_fair: np.ndarray,
+    histories: Histories | None = None,
 ) -> tuple[Shortlists, list[int]]:
     """Of each part in turn, and how many each has. The pipeline's head must have price factors of 1.
 
     `is_fair` says by row which items to learn from.
     """
-    found = [list(_shortlists(pipeline, sessions, items, is_fair)) for sessions in parts]
+    return joined([list(_shortlists(pipeline, sessions, items, is_fair, histories)) for sessions in parts])
+
+
+def joined(found: Sequence[Sequence[list[np.ndarray]]]) -> tuple[Shortlists, list[int]]:
+    """From each part's batches, which have a `Shortlists`' columns in any width; and how many each part has."""
     sizes, batches = [sum(len(batch[0]) for batch in own) for own in found], [*chain.from_iterable(found)]
     if not any(sizes):
         return Shortlists(*torch.zeros(4, 0)), sizes
@@ -106,8 +125,7 @@ def shortlists(
         for column in columns:
             part = batch.pop(0)  # which frees it
             column[first : first + len(part), : part.shape[1]] = part
-    inputs, price_fits, counts, is_target = map(torch.from_numpy, columns)
-    return Shortlists(inputs, price_fits, counts, is_target.byte().argmax(1)), sizes
+    return Shortlists(*map(torch.from_numpy, columns)), sizes
 
 
 def _rescaled(head: HeadNetwork, shifts: Tensor, scales: Tensor) -> HeadNetwork:
@@ -117,6 +135,11 @@ def _rescaled(head: HeadNetwork, shifts: Tensor, scales: Tensor) -> HeadNetwork:
     head.hidden.data *= scales
     head.direct.data *= scales
     return head
+
+
+def cross_fits(start: HeadNetwork, lists: Shortlists, cut: int, chosen: Collection[str]) -> list[HeadNetwork]:
+    """The head of all the lists; one that has not seen those before `cut`; and one that has not seen the rest."""
+    return [fit_head(start, lists.part(each), chosen) for each in (slice(None), slice(cut, None), slice(cut))]
 
 
 def fit_head(start: HeadNetwork, lists: Shortlists, chosen: Collection[str]) -> HeadNetwork:
@@ -150,7 +173,7 @@ def fit_head(start: HeadNetwork, lists: Shortlists, chosen: Collection[str]) -> 
         standardised = inputs.float().sub_(means).div_(deviations).flatten(0, 1)
         scores = head(standardised.T).view_as(counts) + price_fits @ head.price_factors
         optimizer.zero_grad()
-        functional.cross_entropy(scores.masked_fill(~counts, MASKED), targets).backward()
+        functional.cross_entropy(scores.masked_fill(~counts, MASKED), targets.float()).backward()
         for weight, origin, pull, mask in zip(weights, origins, pulls, masks, strict=True):
             assert weight.grad is not None
             weight.grad.add_(weight.data - origin, alpha=pull).mul_(mask)

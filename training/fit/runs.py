@@ -12,18 +12,22 @@ import numpy as np
 import torch
 
 from ...common.progress import SILENT, Reporter
+from ...data.histories import Histories
 from ...data.log import Sessions
 from ...model.network.head import HeadNetwork
 from ...model.network.network import Network
 from ...model.network.trained import TrainedModel, TrainingItems
 from ...model.ranking.request import Options
+from ...model.ranking.signals.live import WEIGHTS as LIVE_WEIGHTS
 from ..evaluation.metrics import metrics
 from ..evaluation.ranking import AS_PUBLISHED, Ranking, rank_sessions
 from ..settings import Settings
 from .distributed import is_shared
 from .epochs import Checkpoints, Curve, run_epochs
 from .finishing import count_tables, finished, needs_centring
-from .head import fit_head, shortlists, starting_head
+from .head import cross_fits, shortlists, starting_head
+from .live_head import fit_live_weights
+from .order_heads import carried_on, fit_order_heads
 from .trainer import NetworkFactory, Trainer
 from .untrained import stays_untrained, untrained
 
@@ -52,6 +56,7 @@ class Fitting:
     settings: Settings
     device: torch.device
     make_network: NetworkFactory = Network
+    histories: Histories | None = None  # of the customers in the whole log
 
     def first_held_out(self) -> int | None:
         """The first of the sessions that validation leaves out. None where there are too few to spare any."""
@@ -66,6 +71,10 @@ class Fitting:
     def stays_untrained(self) -> bool:
         return stays_untrained(self.sessions.sample_count, self.items.table, self.settings.model)
 
+    def earlier(self) -> TrainedModel | None:
+        """The model whose fitted weights and heads this one carries on from."""
+        return None
+
     def starting_head(self) -> HeadNetwork | None:
         density = self.sessions.sample_count / len(self.items)
         return starting_head(self.settings, density) if self.settings.model.learned_head else None
@@ -79,6 +88,7 @@ class Validation:
     curve: Curve
     folds: Folds
     ranking: Ranking  # of `held_out`, by the folds
+    histories: Histories | None = None
 
 
 @dataclass(frozen=True)
@@ -110,28 +120,45 @@ def validate(
             rank_sessions(finish(fitted).pipeline(), held_out.newest(CURVE_SAMPLES), items.table).ranks
         )
 
-    fitted, curve = run_epochs(fitting.trainer(cut), "Validation run", reporter, measure, checkpoints)
-    model = finish(fitted)
+    if settings.model.orders_only:
+        fitted, curve = untrained(items, settings.model), []
+    else:
+        fitted, curve = run_epochs(fitting.trainer(cut), "Validation run", reporter, measure, checkpoints)
+    model = _with_heads(finish(fitted), fitting.starting_head(), fitting.earlier())
     folds = [(held_out, model)]
-    if head := fitting.starting_head():
+    if model.head:
         with reporter.task("Fitting the head"):
-            model, folds = _cross_fitted(replace(model, head=head), fitting, held_out)
-    return Validation(older, held_out, model, curve, folds, rank_folds(folds, AS_PUBLISHED))
+            model, folds = _cross_fitted(model, fitting, held_out)
+    if not settings.model.orders_only:
+        live = fit_live_weights(model.pipeline(), held_out, items.table)
+        model = replace(model, weights={**model.weights, **live})
+    return Validation(
+        older, held_out, model, curve, folds, rank_folds(folds, AS_PUBLISHED), fitting.histories
+    )
+
+
+def _with_heads(model: TrainedModel, head: HeadNetwork | None, earlier: TrainedModel | None) -> TrainedModel:
+    """With the earlier model's weights on live counts, and its heads for orders."""
+    weights = {name: earlier.weights[name] for name in LIVE_WEIGHTS if earlier and name in earlier.weights}
+    heads = carried_on(model.tables, earlier.order_networks if earlier else {})
+    return replace(model, head=head, weights={**model.weights, **weights}, order_networks=heads)
 
 
 def _cross_fitted(model: TrainedModel, fitting: Fitting, held_out: Sessions) -> tuple[TrainedModel, Folds]:
-    """The model with a head that is fitted to all the sessions, and each half with one fitted to the other."""
+    """The model with heads that are fitted to all the sessions, and each half with those fitted to the other."""
     assert model.head is not None
-    # Where only a click brings an item into the catalogue, each unseen one is sure of a held-out click.
-    is_clicked = np.bincount(fitting.sessions.items, minlength=len(model.items)) > 0
-    is_fair = model.is_trained | (model.items.table.offered & ~is_clicked).any()
-    middle, start = len(held_out) // 2, model.head
+    middle, heads = len(held_out) // 2, [model.head] * 3
     halves = held_out.between(0, middle), held_out.between(middle, len(held_out))
-    pipeline = replace(model, head=HeadNetwork(start.signals)).pipeline()
-    lists, (cut, _) = shortlists(pipeline, halves, model.items.table, is_fair)
+    if not model.config.orders_only:
+        # Where only a click brings an item into the catalogue, each unseen one is sure of a held-out click.
+        is_clicked = np.bincount(fitting.sessions.items, minlength=len(model.items)) > 0
+        is_fair = model.is_trained | (model.items.table.offered & ~is_clicked).any()
+        pipeline = replace(model, head=HeadNetwork(model.signals)).pipeline()
+        lists, (cut, _) = shortlists(pipeline, halves, model.items.table, is_fair, fitting.histories)
+        heads = cross_fits(model.head, lists, cut, fitting.settings.chosen)
     whole, *others = (
-        replace(model, head=fit_head(start, lists.part(samples), fitting.settings.chosen))
-        for samples in (slice(None), slice(cut, None), slice(cut))
+        replace(model, head=head, order_networks=order_heads)
+        for head, order_heads in zip(heads, fit_order_heads(model, halves, fitting.histories), strict=True)
     )
     return whole, [(half, other) for half, other in zip(halves, others, strict=True) if len(half)]
 
@@ -168,8 +195,9 @@ def validate_and_fit(
         fitted, _ = run_epochs(trainer, "Final run", reporter, None, checkpoints, stop)
         return fitted, count_tables(sessions, fitting.items.table, fitting.settings.model)
 
-    if fitting.stays_untrained():
-        fitted, validation = untrained(fitting.items, fitting.settings.model), None
+    if (is_for_orders := fitting.settings.model.orders_only) or fitting.stays_untrained():
+        fitted = untrained(fitting.items, fitting.settings.model)
+        validation = validate(fitting, reporter) if is_for_orders else None
         tables = count_tables(sessions, fitting.items.table, fitting.settings.model)
     elif _gains_side_by_side(fitting):
         with _half_the_cores(), ThreadPoolExecutor(1, "final-run") as thread:
@@ -184,5 +212,6 @@ def validate_and_fit(
         validation = validate(fitting, reporter, checkpoints)
         fitted, tables = final_run(fitting.trainer())
     head = validation.model.head if validation else fitting.starting_head()
-    model = replace(finished(fitted, sessions, tables, fitting.settings), head=head)
+    model = finished(fitted, sessions, tables, fitting.settings)
+    model = _with_heads(model, head, validation.model if validation else fitting.earlier())
     return Fitted(model, validation, needs_centring(fitted, sessions))

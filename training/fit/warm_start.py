@@ -57,7 +57,14 @@ def grown(model: TrainedModel, items: TrainingItems, config: ModelConfig) -> Tra
         if "embed.levels.weight" in weights:
             weights["embed.levels.weight"].zero_()
     embeddings = rows_or_zeros(model.id_embeddings, model.items.catalogue.rows(items.table.ids))
-    return TrainedModel(network.eval(), items, embeddings, head=model.head)
+    return TrainedModel(
+        network.eval(),
+        items,
+        embeddings,
+        weights=model.weights,
+        head=model.head,
+        order_networks=model.order_networks,
+    )
 
 
 def _without_repeated_steps(sessions: Sessions) -> Sessions:
@@ -167,6 +174,9 @@ class WarmFitting(Fitting):
 
     def stays_untrained(self) -> bool:
         return self.starts_afresh and super().stays_untrained()
+
+    def earlier(self) -> TrainedModel:
+        return self.start
 
     def starting_head(self) -> HeadNetwork | None:
         """The live model's, unless the signals have changed since."""

@@ -11,6 +11,7 @@ from ...common.row_files import rows_or_zeros
 from ...data.edits import Edits
 from ...data.items import DEFAULTS, LISTED, ItemTable
 from ...data.log import Log, Sessions
+from ...data.orders import PURCHASE, for_learning
 from ...home.archive import open_archive
 from ...home.registry import Home
 from ...home.training_logs import TrainingLogs
@@ -56,10 +57,12 @@ class Champion:
 
 
 def _fingerprints(sessions: Sessions) -> NDArray[np.uint64]:
-    """Equal for sessions that have the same items in the same order."""
+    """Equal for sessions that have the same items in the same order, but for that of their purchases."""
     if not len(sessions):
         return np.zeros(0, np.uint64)
     positions = np.arange(len(sessions.items)) - np.repeat(sessions.offsets[:-1], sessions.lengths)
+    if sessions.types is not None:
+        positions[sessions.types == PURCHASE] = 0
     factors = np.random.default_rng(0).integers(2**63, size=sessions.lengths.max(), dtype=np.uint64)
     return np.add.reduceat(factors[positions] * (sessions.items + 2).astype(np.uint64), sessions.offsets[:-1])
 
@@ -89,6 +92,7 @@ def champion_for_log(home: Home, live: Bundle, log: Log, items: TrainingItems, h
         return champion(Log(none, log.items), np.zeros(held_out, bool), none, none)
 
     earlier, rows = read_kept_log(home, lineage.log, live.items), items.catalogue.rows(live.items.ids)
+    earlier = replace(earlier, sessions=for_learning(earlier))
     is_seen = np.isin(
         _fingerprints(newest), _fingerprints(replace(earlier.sessions, items=rows[earlier.sessions.items]))
     )

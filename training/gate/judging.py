@@ -22,6 +22,7 @@ from ..evaluation.ranking import AS_PUBLISHED, AS_SERVED, Ranking, rank_by_popul
 from ..fit.runs import Validation, rank_folds
 from . import rules
 from .champion import Champion
+from .orders import worse_on_orders
 from .rules import Scored
 
 # For the checks on sessions that have been trained on, which only look for gross faults.
@@ -53,9 +54,10 @@ def _compare(final: TrainedModel, validation: Validation, champion: Champion) ->
     held_out, items, pipeline = validation.held_out, final.items.table, validation.model.pipeline()
     chosen = champion.is_unseen[validation.ranking.samples.sessions]
     validated = _scored(rank_folds(validation.folds, AS_SERVED))
+    serving = champion.serving(items)
     scored = {
         "candidate": validated.only(chosen),
-        "live": _ranked(champion.serving(items), held_out, items).only(chosen),
+        "live": _ranked(serving, held_out, items).only(chosen),
         "popularity": _ranked(pipeline, held_out, items, Options(strategy="popular")).only(chosen),
     }
     candidate, live, popularity = scored.values()
@@ -71,6 +73,7 @@ def _compare(final: TrainedModel, validation: Validation, champion: Champion) ->
         *rules.worse_than(candidate, live, margin, "the live model", where),
         *rules.no_better_than_popularity(own.only(chosen), popular.only(chosen), champion.records),
         *rules.worse_than(saved, tested, rules.CLOSE, "its own validation run", "the newest sessions"),
+        *worse_on_orders(validation, serving, champion.is_unseen),
     ]
     grounds = (
         f"It is not clearly worse than the live model: on {where}, its list had the next click "

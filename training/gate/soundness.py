@@ -5,7 +5,7 @@ import torch
 
 from ...common.arrays import key_matrix
 from ...data.log import Sessions
-from ...model.bundle import EMBED_FILE, ENCODER_FILE, HEAD_FILE, Bundle
+from ...model.bundle import EMBED_FILE, ENCODER_FILE, Bundle, head_files
 from ...model.engines.onnx_session import Graph
 from ...model.features import ItemFeatures
 from ...model.network.engine import as_tensors
@@ -26,7 +26,9 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
     """Of the files as they were written. Each ONNX graph is tried on the newest of `sessions`."""
     model = TrainedModel.load(bundle)
     network = model.network
-    weights = (each.numpy() for part in (network, model.head) if part for each in part.state_dict().values())
+    weights = (
+        each.numpy() for part in (network, *model.heads.values()) for each in part.state_dict().values()
+    )
     columns = (each[name] for each in model.tables.values() for name in each.dtype.names or [...])
     arrays = model.id_embeddings, np.array([*model.weights.values()]), *columns, *weights
     if not all(np.isfinite(array).all() for array in arrays):
@@ -45,9 +47,9 @@ def faults(bundle: Bundle, sessions: Sessions) -> list[str]:
         EMBED_FILE: (items, network.embed(items)),
         ENCODER_FILE: ((keys, *items), *network(keys, items)),
     }
-    if model.head:
-        signals = torch.randn(len(model.signals), SESSIONS, generator=torch.Generator().manual_seed(0))
-        trials[HEAD_FILE] = (signals,), model.head(signals)
+    for name, head in model.heads.items():
+        signals = torch.randn(len(head.signals), SESSIONS, generator=torch.Generator().manual_seed(0))
+        trials[head_files(name).graph] = (signals,), head(signals)
     return [
         f"Its export {name} disagrees with its weights."
         for name, (inputs, *expected) in trials.items()

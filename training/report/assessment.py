@@ -11,6 +11,7 @@ from ..evaluation.ranking import rank_by_popularity
 from ..fit.runs import Validation
 from .groups import group_masks
 from .lists import coverage, price_following
+from .orders import assess_orders
 
 EVENTS_AT_ONCE = 5_000_000
 
@@ -73,6 +74,7 @@ def assess(validation: Validation) -> dict[str, Any]:
             ]
             for kind, masks in group_masks(samples, clicks).items()
         },
+        "orders": assess_orders(validation),
         "coverage": coverage(rankings, clicks, offered),
         "prices": price_following(rankings, model.features().percentile),
     }

@@ -24,6 +24,8 @@ _SELECT = f"""
     CREATE OR REPLACE TABLE served AS FROM (
         SELECT md5_number_upper(session_id) AS session, coalesce(md5_number_upper(user_id), 0) AS "user",
             item_id, (list_position({list(INTEREST_TYPES)}, type) - 1)::TINYINT AS type,
+            coalesce(CASE WHEN verified THEN md5_number_upper(user_id) END, 0) AS customer,
+            CASE WHEN newest.type = 'purchase' THEN md5_number_upper(session_id || ' ' || order_id) END AS "order",
             received, batch, place, trusted,
             least(greatest(time, received - {MAX_BACKDATING_SECONDS}), received) AS time,
             least(greatest(quantity, 1), {MAX_QUANTITY})::FLOAT AS quantity
@@ -31,11 +33,12 @@ _SELECT = f"""
             FROM clicks WHERE batch > $since AND batch <= $until
                 AND list_contains({list(INTEREST_TYPES)}, type)
             ORDER BY batch DESC, place DESC LIMIT {MAX_CLICKS}
-        )
+        ) AS newest
         QUALIFY row_number() OVER (PARTITION BY session_id, item_id ORDER BY batch, place) <= {MAX_CLICKS_ON_AN_ITEM}
     ) QUALIFY row_number() OVER (PARTITION BY session ORDER BY batch, place) <= {MAX_SESSION_CLICKS}"""
 _ITEMS = "SELECT item_id, count(DISTINCT session) FILTER (trusted) FROM served GROUP BY 1 ORDER BY 1"
-_EVENTS = """SELECT * EXCLUDE (item_id, trusted), dense_rank() OVER (ORDER BY item_id) - 1 AS item FROM served
+_EVENTS = """SELECT * EXCLUDE (item_id, trusted, "order"), dense_rank() OVER (ORDER BY item_id) - 1 AS item,
+    CASE WHEN "order" IS NULL THEN -1 ELSE dense_rank() OVER (ORDER BY "order") END::INTEGER AS basket FROM served
     ORDER BY session, batch, place"""
 
 
@@ -76,13 +79,16 @@ def read_served(
     first, last = events["batch"][offsets[:-1]], events["batch"][ends]
     # By our own clock, so that no page can make its session the newest.
     order = np.lexsort((events["place"][ends], received[ends], first > lineage.until, last > lineage.until))
+    first_basket = 0 if logged.baskets is None else logged.baskets.max(initial=0)
     log = Log(
         Sessions(events["item"], offsets),
         items,
         times=events["time"],
         types=events["type"],
         quantities=events["quantity"],
+        baskets=np.where(events["basket"] < 0, -1, events["basket"] + first_basket).astype(np.int32),
         session_keys=keys,
+        customer_keys=events["customer"].astype(np.uint64),
         user_keys=events["user"].astype(np.uint64),
     )
     # A crawler keeps no cookie, so each of its clicks is a session. A customer's one order line is for contexts.

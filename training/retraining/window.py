@@ -7,6 +7,7 @@ import numpy as np
 from ...common.arrays import offsets_of
 from ...data.items import ItemTable
 from ...data.log import EVENT_FIELDS, Dimension, Log, Sessions
+from ...data.orders import event_types
 from ...home.archive import Archive
 from ...home.registry import Home
 from ...model.bundle import Bundle, Lineage
@@ -70,6 +71,7 @@ def read_window(
 ) -> Window:
     """`items` are the live model's, with edits. The caller holds the archive's lock, which keeps erasure out."""
     logged = read_kept_log(home, lineage.log, live.items)
+    logged = replace(logged, types=event_types(logged.types, logged.baskets))
     served = read_served(archive, items, lineage, until, logged, until - WINDOW_SECONDS)
     sessions = served.log.sessions
     served_events = int(sessions.lengths[sessions.lengths > 1].sum())

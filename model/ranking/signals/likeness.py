@@ -11,12 +11,15 @@ AGE_DECAY = 0.8
 
 
 def last_and_mean(batch: Batch) -> np.ndarray:
-    """`[queries, 2, ages]` weights that pick the last click, and that give a decayed mean of all."""
+    """`[queries, 2, ages]` weights that pick the last click, and that give a decayed mean. A set has a plain mean."""
     if last_and_mean not in batch.memo:
         recent = batch.inputs.recent
         weights = batch.memo[last_and_mean] = np.zeros((len(recent), 2, recent.shape[1]), np.float32)
-        decayed = (recent >= 0) * AGE_DECAY ** np.arange(recent.shape[1], dtype=np.float32)
+        is_set = batch.queries[0].input.is_set
+        decayed = (recent >= 0) * (1 if is_set else AGE_DECAY) ** np.arange(recent.shape[1], dtype=np.float32)
         weights[:, 0, 0], weights[:, 1] = 1, decayed / np.maximum(decayed.sum(axis=1, keepdims=True), 1e-9)
+        if is_set:
+            weights[:, 0] = weights[:, 1]
     return batch.memo[last_and_mean]
 
 
@@ -34,10 +37,10 @@ class VectorLikeness(SignalGroup):
         ]
 
 
-def _shares(batch: Batch, clicked: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """`[2, queries, candidates]`: whether the last click has a candidate's code, and what share of all has it."""
+def same_shares(weights: np.ndarray, clicked: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each of the `[queries, kinds, clicks]` weights, the share of the clicks that has a candidate's code."""
     is_same = (clicked[:, :, None] == codes[:, None, :]).astype(np.float32)
-    return (last_and_mean(batch) @ is_same).transpose(1, 0, 2) * (codes != 0)
+    return (weights @ is_same).transpose(1, 0, 2) * (codes != 0)
 
 
 class CategoryLikeness(SignalGroup):
@@ -47,9 +50,9 @@ class CategoryLikeness(SignalGroup):
 
     def columns(self, batch: Batch, rows: np.ndarray) -> list[np.ndarray]:
         paths = self.index.paths.take(rows, axis=1) * (self.catalogue.categories.column.take(rows) > 0)
-        same = total = _shares(batch, batch.inputs.paths[0], paths[0])
+        same = total = same_shares(last_and_mean(batch), batch.inputs.paths[0], paths[0])
         for clicked, level in zip(batch.inputs.paths[1:], paths[1:], strict=True):
-            shares = _shares(batch, clicked, level)
+            shares = same_shares(last_and_mean(batch), clicked, level)
             same, total = np.where(level != 0, shares, same), total + shares
         return [
             *same,
@@ -63,4 +66,8 @@ class BrandLikeness(SignalGroup):
 
     def columns(self, batch: Batch, rows: np.ndarray) -> list[np.ndarray]:
         clicked = self.catalogue.brands.column.take(batch.inputs.recent)
-        return [*_shares(batch, clicked, self.catalogue.brands.column.take(rows))] if clicked.any() else []
+        return (
+            [*same_shares(last_and_mean(batch), clicked, self.catalogue.brands.column.take(rows))]
+            if clicked.any()
+            else []
+        )

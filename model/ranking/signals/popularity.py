@@ -4,6 +4,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
+from ....common.row_files import mapped
 from ....data.counting import first_clicks, session_numbers
 from ....data.events import interests
 from ....data.items import ItemTable
@@ -11,22 +12,43 @@ from ....data.log import Sessions
 from ...config import ModelConfig
 from ..batch import Batch, Query
 from ..components import ItemSignal, Signal, Tables
+from ..item_index import ItemIndex
 from ..session_input import as_shown
+from ..variants import SharedRows
 
 # A session counts half as much once this share of the log has followed it.
 HALF_LIFE = 0.1
 # The least weight of any session, which orders the items that nobody has clicked lately.
 FLOOR = 1e-3
+SESSIONS_IN_POPULARITY = 7  # about what a decayed count of 1 stands for
+# Today's sessions count as much as training's once they are this many times the root of those.
+TODAY_ROOTS = 20
 SESSIONS_AT_ONCE = 200_000
 RECENT_CLICKS = 5
 # What an item loses for each doubling or halving of the session's price, up to three of them.
 PRICE_SLOPE, MAX_DOUBLINGS = 1.5, 3.0
 
 
-class Popularity(ItemSignal):
-    """The log of an exponentially decayed count of the sessions that clicked an item."""
+class TrainedShares:
+    """What training expects of each item: its popularity there, and its share of all."""
 
-    name = "popularity"
+    def __init__(self, index: ItemIndex) -> None:
+        table = index.model.tables[Popularity.name]
+        self.counts = SharedRows(table, index.variants).__getitem__
+        self.total = max(float(mapped(table).sum()), 1.0)
+
+    def shares(self, rows: np.ndarray) -> np.ndarray:
+        return self.counts(rows) / self.total
+
+
+class Popularity(ItemSignal):
+    """The log of an exponentially decayed count of the sessions that clicked an item, in training and today."""
+
+    name, reads_live_counts = "popularity", True
+
+    def __init__(self, index: ItemIndex) -> None:
+        super().__init__(index)
+        self._today_weight = max(1.0, TrainedShares(index).total ** 0.5 / TODAY_ROOTS)
 
     @staticmethod
     def count(sessions: Sessions, items: ItemTable, config: ModelConfig) -> Tables:
@@ -39,7 +61,10 @@ class Popularity(ItemSignal):
         return {Popularity.name: totals.astype(np.float32)}
 
     def of_items(self, rows: np.ndarray) -> np.ndarray:
-        values, variants = np.log1p(self.table[rows]), self.index.variants
+        live, variants = self.index.live, self.index.variants
+        values = np.log1p(
+            self.table[rows] + (self._today_weight * live.of(live.counts.today, rows) if live else 0)
+        )
         # A variant that borrows comes just after its lender.
         return values - 0.001 * (variants.lenders[rows] != rows) if variants.has_groups else values
 

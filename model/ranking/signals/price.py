@@ -7,16 +7,26 @@ from ..batch import Batch
 from ..components import Signal
 from ..item_index import ItemIndex
 
+EARLIER_WEIGHT = np.float32(0.15)  # of an item in the customer's history, beside the last click's 1
+
 
 def tolerances(batch: Batch, paths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For `[levels, queries, candidates]` paths: the price percentile that each session goes for there, and
     whether it has a priced click in that very category. Each level leans on the one above it."""
     percentiles = batch.inputs.percentiles
     weights = (percentiles >= 0) * AGE_DECAY ** np.arange(percentiles.shape[1], dtype=np.float32)
+    clicked_paths = batch.inputs.paths
+    if (earlier := batch.earlier_rows).size:
+        listed = np.where(earlier >= 0, batch.index.percentiles.take(earlier), np.float32(-1))
+        percentiles, weights = (
+            np.hstack([percentiles, listed]),
+            np.hstack([weights, (listed >= 0) * EARLIER_WEIGHT]),
+        )
+        clicked_paths = np.concatenate([clicked_paths, batch.index.paths.take(earlier, axis=1)], axis=2)
     sums = np.stack([weights, weights * percentiles], axis=1)
     totals = sums.sum(axis=2, keepdims=True)
     tolerance, visited = totals[:, 1] / np.maximum(totals[:, 0], 1e-30), np.False_
-    for clicked, level in zip(batch.inputs.paths, paths, strict=True):
+    for clicked, level in zip(clicked_paths, paths, strict=True):
         is_level = level != 0
         within = sums @ (clicked[:, :, None] == level[:, None, :]).astype(np.float32) * is_level[:, None]
         tolerance = (within[:, 1] + PARENT_WEIGHT * tolerance) / (within[:, 0] + PARENT_WEIGHT)

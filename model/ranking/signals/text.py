@@ -26,6 +26,28 @@ CANDIDATES = 32
 USUAL_COSINE = 0.4
 
 
+def _asked(batch: Batch) -> QueryTerms:
+    if QueryTerms not in batch.memo:
+        assert batch.index.text is not None
+        batch.memo[QueryTerms] = batch.index.text.query_terms(batch.inputs.recent[:, :READ_CLICKS])
+    return batch.memo[QueryTerms]
+
+
+def like_items(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """For each query, the eligible rows with text most like its clicks', best first, and their cosines."""
+    if like_items not in batch.memo:
+        index, asked = batch.index, _asked(batch)
+        assert index.text is not None
+        asked = asked._replace(
+            weights=asked.weights * last_and_mean(batch)[asked.queries, 1, asked.positions]
+        )
+        shares = np.array([query.rules.eligible.count for query in batch.queries]) / len(index.catalogue)
+        batch.memo[like_items] = index.text.search(
+            asked, index.categories, batch.passes_filters, shares, CANDIDATES
+        )
+    return batch.memo[like_items]
+
+
 class TextLikeness(SignalGroup, Source):
     """The cosine to the last click, and the decayed mean of those to all.
 
@@ -35,7 +57,7 @@ class TextLikeness(SignalGroup, Source):
 
     names = "text_of_last", "text_of_session", "text_when_new"
     priors = MappingProxyType(dict(zip(names, (2.0, 3.0, 7.0), strict=True)))
-    is_shortlisted = True
+    is_shortlisted, candidate_count = True, CANDIDATES
 
     def __init__(self, index: ItemIndex) -> None:
         super().__init__(index)
@@ -50,15 +72,10 @@ class TextLikeness(SignalGroup, Source):
         numbers = Vocabulary(categories, [None] * len(items)).category_numbers(categories)
         return TextIndex.tables(terms, numbers, session_counts(sessions, len(items)))
 
-    def _asked(self, batch: Batch) -> QueryTerms:
-        if QueryTerms not in batch.memo:
-            batch.memo[QueryTerms] = self._text.query_terms(batch.inputs.recent[:, :READ_CLICKS])
-        return batch.memo[QueryTerms]
-
     def columns(self, batch: Batch, rows: np.ndarray) -> list[np.ndarray]:
         if not self._text:
             return []
-        asked, terms = self._asked(batch), self._text.terms(rows)
+        asked, terms = _asked(batch), self._text.terms(rows)
         # A complex number holds both weights, so that one look-up gives them.
         shares = last_and_mean(batch)[asked.queries, :, asked.positions] * asked.weights[:, None]
         weights = (shares.view(np.complex64) * np.array([1, MINOR_WEIGHT], np.float32)).ravel()
@@ -80,11 +97,11 @@ class TextLikeness(SignalGroup, Source):
     def candidates(self, batch: Batch, head: "Head", size: int) -> Candidates:
         if not self._text:
             return Candidates(np.full((len(batch), 0), -1))
-        asked = self._asked(batch)
-        asked = asked._replace(
-            weights=asked.weights * last_and_mean(batch)[asked.queries, 1, asked.positions]
-        )
-        shares = np.array([query.rules.eligible.count for query in batch.queries]) / len(self.catalogue)
-        return Candidates(
-            self._text.search(asked, self.index.categories, batch.passes_filters, shares, CANDIDATES)[0]
-        )
+        return Candidates(like_items(batch)[0][:, : self.candidate_count].copy())
+
+
+class SetLikeness(TextLikeness):
+    """The mean cosine to a set's items. Only orders can show that like items are bought together."""
+
+    names, priors = ("text_of_set",), MappingProxyType({})
+    candidate_count = 20

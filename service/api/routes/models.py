@@ -1,20 +1,17 @@
 """The admin routes about model versions."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_process
 from fastapi import Query, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
-from ....common.errors import PasbrError
-from ....common.objects.errors import StorageUnavailableError
 from ....home import open_home
 from ....home.registry import CONTROLS, list_versions
 from ....model.bundle import REPORT_FILE
-from ...errors import ConflictError, NotFoundError, ServiceError, StoreUnavailableError
+from ...errors import ConflictError, NotFoundError, StoreUnavailableError
 from ...schemas.replies import (
     ExperimentReport,
     ExperimentState,
@@ -24,6 +21,7 @@ from ...schemas.replies import (
 )
 from ...schemas.requests import ExperimentRequest, RollbackRequest
 from ...settings import ServiceSettings
+from ..changes import change_home, refused_as
 from ..messages import JsonReply
 from ..routing import AdminRoute, CurrentWorker, router_of
 
@@ -33,16 +31,6 @@ Result = TypeVar("Result")
 
 NO_SUCH_VERSION = "There is no such model version. GET /models lists them."
 _one_at_a_time = CapacityLimiter(1)
-
-
-@contextmanager
-def _refused_as(kind: type[ServiceError]) -> Iterator[None]:
-    try:
-        yield
-    except StorageUnavailableError as error:
-        raise StoreUnavailableError(str(error)) from error
-    except PasbrError as error:
-        raise kind(str(error)) from error
 
 
 def _promote(settings: ServiceSettings, version: str) -> None:
@@ -68,17 +56,14 @@ def _stop_experiment(settings: ServiceSettings) -> None:
 
 
 async def _change_releases(worker: CurrentWorker, change: Callable[..., Result], *arguments: Any) -> Result:
-    # Object storage is left to a process of its own, so that shoppers do not wait for its libraries.
-    run = to_process.run_sync if worker.settings.storage else asyncio.to_thread
-    with _refused_as(ConflictError):
-        result = await run(change, worker.settings, *arguments)
+    result = await change_home(worker, change, *arguments)
     await worker.follow_releases()
     return result
 
 
 async def _analyse(worker: CurrentWorker, analysis: Callable[..., Any], *arguments: Any) -> JsonReply:
     await worker.save_results()
-    with _refused_as(StoreUnavailableError):
+    with refused_as(StoreUnavailableError):
         # In a process of its own, so that shoppers do not wait for it.
         return JsonReply(
             await to_process.run_sync(analysis, worker.settings, *arguments, limiter=_one_at_a_time)
@@ -102,7 +87,7 @@ def _experiment_state(worker: CurrentWorker) -> JsonReply:
 @router.get("/models", response_model=list[ModelVersion])
 async def list_models(worker: CurrentWorker) -> JsonReply:
     """Every version, oldest first, with its role and what the gate said of it."""
-    with _refused_as(ConflictError):
+    with refused_as(ConflictError):
         return JsonReply(await asyncio.to_thread(list_versions, worker.home))
 
 

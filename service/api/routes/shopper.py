@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
-from ....data.events import session_length, views
+from ....data.events import session_length
+from ....model.ranking.request import given_events
+from ....model.ranking.strategies import TOGETHER
 from ... import metrics
 from ...errors import NotFoundError
 from ...schemas.replies import ClickReceipt, Deleted, Recommendations
@@ -48,7 +50,11 @@ def _for_session(
 def _for_items(request: Request, options: ItemsOptions, item_ids: list[str]) -> ShopperRequest:
     user_id = _access(request).require_user(request.scope, options)
     return ShopperRequest(
-        options, views(item_ids), session_id=options.session_id, reads_session=False, user_id=user_id
+        options,
+        given_events(item_ids, options),
+        session_id=options.session_id,
+        reads_session=False,
+        user_id=user_id,
     )
 
 
@@ -63,6 +69,7 @@ def _for_product_page(
 
 
 async def _recommend(request: Request, worker: Worker, ranking: ShopperRequest) -> JsonReply:
+    ranking.names_rules = _access(request).is_admin(request.scope)
     return JsonReply((await worker.batcher.submit(None, ranking, request_bytes(request.scope))).reply)
 
 
@@ -81,16 +88,17 @@ async def click(
     access, scope = _access(request), request.scope
     if options.user_id and not body.user_id:
         body.user_id, body.user_token = options.user_id, options.user_token
-    verified, ranking = access.is_verified(scope, body), None
+    verified, is_admin, ranking = access.is_verified(scope, body), access.is_admin(scope), None
     if options.k:
         ranking = ShopperRequest(
             options,
             session_id=session_id,
             hides_clicks=access.hides_clicks(scope, session_id),
             user_id=body.user_id if verified else None,
+            names_rules=is_admin,
         )
     new_click = NewClick.of(
-        session_id, body, worker.recommender.catalogue, trusted=access.is_admin(scope), verified=verified
+        session_id, body, worker.recommender.catalogue, trusted=is_admin, verified=verified
     )
     done = await worker.batcher.submit(new_click, ranking, request_bytes(request.scope))
     assert done.appended is not None
@@ -132,7 +140,9 @@ async def rank(
     request: Request, worker: CurrentWorker, session_id: SessionPath, body: RankRequest
 ) -> JsonReply:
     """Order the caller's items, such as search results: all that are available and pass, unknown ones last."""
-    return await _recommend(request, worker, _for_session(request, body, session_id, body.items))
+    ranking = _for_session(request, body, session_id, body.items)
+    ranking.order_weight = body.order_weight
+    return await _recommend(request, worker, ranking)
 
 
 @fast_router.get("/items/{item_id}/similar", response_model=Recommendations)
@@ -141,6 +151,15 @@ async def similar(
 ) -> JsonReply:
     """What visitors go on to from this item; never the item itself."""
     return await _recommend(request, worker, _for_product_page(request, worker, options, item_id))
+
+
+@fast_router.get("/items/{item_id}/bought-together", response_model=Recommendations)
+async def bought_together(
+    request: Request, worker: CurrentWorker, item_id: ItemPath, options: Annotated[ItemQueryOptions, Query()]
+) -> JsonReply:
+    """What is bought with this item, unless `strategy` says otherwise; never the item itself."""
+    changes = {} if "strategy" in options.model_fields_set else {"strategy": TOGETHER.strategy}
+    return await _recommend(request, worker, _for_product_page(request, worker, options, item_id, **changes))
 
 
 @fast_router.delete("/sessions/{session_id}", response_model=Deleted)

@@ -45,6 +45,7 @@ class Exploration(Component):
         sessions = np.ceil(trained) + (live.of(live.counts.sessions, rows) if live else 0)
         left = SHOWINGS * (1 + sessions.astype(np.int64)) - shown[rows]
         is_open = (left > 0) & (sessions < ENOUGH_SESSIONS) & ((trained == 0) | (shown[rows] > 0))
+        is_open &= self._trained.total > 1  # where nothing has clicks, every place is a trial already
         return rows[is_open][-MAX_POOL:], left[is_open][-MAX_POOL:]
 
     def choose_pool(self, showings: Mapping[str, int]) -> None:

@@ -29,7 +29,9 @@ def pipelines(demo, folder, monkeypatch, *, clustered):
     linear = {name: demo.tables[name] for name in ("popularity", "trend", "neighbours")}
     tables = {name: np.zeros((SIZE, *table.shape[1:]), table.dtype) for name, table in linear.items()}
     # The linear head, whose lists are the search's own.
-    bundle = with_other_items(demo, folder, items, embeddings.astype(np.float32), tables, signals=[])
+    bundle = with_other_items(
+        demo, folder, items, embeddings.astype(np.float32), tables, signals=[], order_heads={}
+    )
     for threshold in (SIZE, SIZE + 1):
         monkeypatch.setattr(onnx, "MIN_CLUSTERED_ITEMS", threshold)
         monkeypatch.setattr(onnx, "MIN_HALVED_ITEMS", threshold)

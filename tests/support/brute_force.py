@@ -58,7 +58,15 @@ class Shop:
         }
         config = demo.config.model_copy(update={"learned_head": False})
         self.bundle = with_other_items(
-            demo, folder, table, embeddings, self.tables, head=weights, signals=[], model=config
+            demo,
+            folder,
+            table,
+            embeddings,
+            self.tables,
+            head=weights,
+            signals=[],
+            order_heads={},
+            model=config,
         )
         self.network = load_network(self.bundle)
 

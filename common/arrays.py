@@ -72,7 +72,11 @@ def run_sizes(is_start: NDArray[np.bool_]) -> Indexes:
 
 def ranks_in_groups(groups: np.ndarray, priority: np.ndarray) -> Indexes:
     """Each entry's rank among those of its group: 0 for the highest priority, and the earlier first in a tie."""
-    order = np.lexsort((-priority, groups))
+    if priority.dtype == np.float32 and groups.dtype == np.int32:  # two plain sorts are several times as fast
+        order = descending_order(priority)
+        order = order[np.sort(groups[order].astype(np.int64) << 32 | np.arange(len(order))) & 0xFFFFFFFF]
+    else:
+        order = np.lexsort((-priority, groups))
     sizes = run_sizes(run_starts(groups[order]))
     ranks = np.empty(len(order), np.int64)
     ranks[order] = indices_in_lists(sizes)

@@ -54,7 +54,7 @@ def _pairs(sessions: Sessions, item_count: int, kept: np.ndarray) -> tuple[np.nd
     )
     weights = both.data.real
     firm = weights * _firm_share(counts)
-    ranks = ranks_in_groups(both.row, weights + firm)
+    ranks = ranks_in_groups(both.row.astype(np.int32), (weights + firm).astype(np.float32))
     is_kept = ranks < PAIRS_AN_ITEM
     slots = both.row[is_kept], ranks[is_kept]
     partners = np.arange(len(kept), dtype=np.int32)[:, None].repeat(PAIRS_AN_ITEM, axis=1)

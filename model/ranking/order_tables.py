@@ -55,7 +55,7 @@ def _ease(lines: "sparse.csr_array", rows: np.ndarray) -> np.ndarray:
 
 
 def _fill(table: np.ndarray, sources: np.ndarray, priority: np.ndarray, **fields: np.ndarray) -> None:
-    ranks = ranks_in_groups(sources, priority)
+    ranks = ranks_in_groups(sources.astype(np.int32), priority.astype(np.float32))
     is_kept = ranks < table.shape[1]
     for name, values in fields.items():
         table[name][sources[is_kept], ranks[is_kept]] = values[is_kept]

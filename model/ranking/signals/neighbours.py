@@ -84,7 +84,7 @@ class Neighbours(SparseSignal):
             part = type(counts)(counts[piece])
             sources, targets = np.arange(piece.start, piece.stop).repeat(sizes[piece]), part.indices
             strengths = part.data / totals[sources] ** SOURCE_POWER / totals[targets] ** TARGET_POWER
-            ranks = ranks_in_groups(sources, strengths)
+            ranks = ranks_in_groups(sources.astype(np.int32), strengths.astype(np.float32))
             is_kept = ranks < NEIGHBOURS
             slots = sources[is_kept], ranks[is_kept]
             table["row"][slots], table["strength"][slots] = targets[is_kept], strengths[is_kept]

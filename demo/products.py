@@ -193,3 +193,50 @@ MISSIONS: tuple[tuple[str, ...], ...] = (
     ("Drill", "Bit Set", "Toolbox"),
     ("Saw", "Sander", "Planter"),
 )
+
+# Nobody comes for these. They are bought with one of the kinds in `GOES_WITH`, in the style that suits its price.
+# fmt: off
+ACCESSORIES: dict[str, Kind] = {
+    "Audio Cable": Kind(4, 34, "music", "Basic, Braided"),
+    "Belt": Kind(6, 45, "gift", "Webbing, Leather"),
+    "Descaler": Kind(3, 16, "cleaning", "Powder, Liquid"),
+    "Gas Cartridge": Kind(4, 17, "outdoor|cooking", "Butane, Winter-Mix"),
+    "Gloves": Kind(3, 28, "outdoor", "Cotton, Goatskin"),
+    "Goggles": Kind(4, 24, "diy", "Clear, Anti-Fog"),
+    "Light Bulb": Kind(3, 19, "lighting", "Warm White, Dimmable"),
+    "Mouse": Kind(7, 59, "computer", "Wired, Ergonomic"),
+    "Pillowcase": Kind(4, 38, "sleep|washable", "Cotton, Silk"),
+    "Sharpener": Kind(6, 48, "cooking", "Pull-Through, Whetstone"),
+    "Socks": Kind(3, 21, "washable", "Cotton, Merino"),
+    "Spatula": Kind(3, 18, "cooking", "Nylon, Olive-Wood"),
+    "Spray Nozzle": Kind(4, 27, "outdoor|watering", "Twist, Brass"),
+    "Tent Pegs": Kind(4, 29, "outdoor", "Steel, Titanium"),
+    "Water Bottle": Kind(5, 32, "outdoor|travel", "Squeeze, Insulated"),
+}
+# fmt: on
+
+GOES_WITH: dict[str, tuple[str, ...]] = {
+    "Audio Cable": ("Amplifier", "Headphones", "Speaker", "Turntable"),
+    "Belt": ("Trousers",),
+    "Descaler": ("Coffee Maker", "Kettle"),
+    "Gas Cartridge": ("Stove",),
+    "Gloves": ("Pruning Shears", "Spade"),
+    "Goggles": ("Drill", "Sander", "Saw"),
+    "Light Bulb": ("Desk Lamp",),
+    "Mouse": ("Keyboard", "Monitor"),
+    "Pillowcase": ("Duvet", "Pillow"),
+    "Sharpener": ("Chef's Knife",),
+    "Socks": ("Boots", "Running Shoes"),
+    "Spatula": ("Frying Pan",),
+    "Spray Nozzle": ("Hose",),
+    "Tent Pegs": ("Tent",),
+    "Water Bottle": ("Backpack", "Dumbbells", "Yoga Mat"),
+}
+
+# What runs out. A returning customer keeps to one product of each kind in one of these lists.
+STAPLES: tuple[tuple[str, ...], ...] = (
+    ("Coffee Beans", "Syrup", "Cookies"),
+    ("Tea", "Honey", "Oats"),
+    ("Pasta", "Tomato Sauce", "Olive Oil"),
+    ("Crackers", "Nuts", "Chocolate"),
+)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata, spearmanr
 
-from pasbr.demo.products import CATEGORIES, MISSIONS
+from pasbr.data.demo_customers import DEMO_CUSTOMERS
+from pasbr.demo.products import ACCESSORIES, CATEGORIES, GOES_WITH, MISSIONS, STAPLES
 from pasbr.demo.shop import write_demo_shop
 
 
@@ -27,7 +28,7 @@ def grouped(rows, key):
 
 def kind_of(item):
     product = item["title"].split(" (")[0]
-    return next(kind for kind in CATEGORIES[item["category"]] if product.endswith(kind))
+    return next(kind for kind in CATEGORIES.get(item["category"], ACCESSORIES) if product.endswith(kind))
 
 
 class Shop:
@@ -44,8 +45,13 @@ class Shop:
         self.clicks = [click | self.by_id[click["item_id"]] for click in read_rows(clicks_path)]
         self.sessions = list(grouped(self.clicks, "session_id").values())
         self.views = [
-            [click for click in clicks if click["event_type"] == "view"] for clicks in self.sessions
+            [click for click in clicks if click["event_type"] == "view" and click["kind"] not in ACCESSORIES]
+            for clicks in self.sessions
         ]
+        self.orders = list(
+            grouped((click for click in self.clicks if click["order_id"]), "order_id").values()
+        )
+        self.customers = grouped((click for click in self.clicks if click["customer_id"]), "customer_id")
 
 
 @pytest.fixture(scope="module", params=[0, 1])
@@ -57,7 +63,14 @@ def test_files_have_the_standard_columns_and_the_sessions_asked_for(tmp_path):
     folder = tmp_path / "new" / "shop"
     clicks, items = write_demo_shop(folder, sessions=40)
     assert (clicks, items) == (folder / "clicks.csv", folder / "items.csv")
-    assert list(read_rows(clicks)[0]) == ["session_id", "timestamp", "item_id", "event_type"]
+    assert list(read_rows(clicks)[0]) == [
+        "session_id",
+        "timestamp",
+        "item_id",
+        "event_type",
+        "order_id",
+        "customer_id",
+    ]
     assert list(read_rows(items)[0]) == ["item_id", "title", "category", "price", "group", "tags"]
     assert len(grouped(read_rows(clicks), "session_id")) == 40
 
@@ -72,8 +85,8 @@ def test_the_seed_decides_every_byte(tmp_path):
 
 
 def test_every_category_has_thirty_products_over_a_wide_price_range(shop):
-    assert len(shop.by_id) == len({item["title"] for item in shop.items}) == len(shop.items) == 420
-    assert len(shop.categories) == 12
+    assert len(shop.by_id) == len({item["title"] for item in shop.items}) == len(shop.items) == 450
+    assert len(shop.categories) == 13
     for stock in shop.categories.values():
         prices = [float(item["price"]) for item in stock]
         assert len({item["group"] or item["item_id"] for item in stock}) == 30
@@ -83,7 +96,8 @@ def test_every_category_has_thirty_products_over_a_wide_price_range(shop):
 def test_every_kind_is_sold_cheap_and_dear(shop):
     for kind, shelf in grouped(shop.items, "kind").items():
         ranks = [item["rank"] for item in shelf]
-        assert min(ranks) < 0.3 and max(ranks) > 0.7, kind
+        margin = 0.5 if kind in ACCESSORIES else 0.3  # these have two styles, and the others six
+        assert min(ranks) < margin and max(ranks) > 1 - margin, kind
 
 
 def test_a_group_is_one_product_in_three_variants(shop):
@@ -151,7 +165,7 @@ def test_each_step_of_a_mission_leads_to_the_next(shop):
     for mission in MISSIONS:
         for earlier, later in pairwise(mission):
             assert following[earlier][later] > 2 * following[later][earlier], (earlier, later)
-    assert {kind for mission in MISSIONS for kind in mission} == {item["kind"] for item in shop.items}
+    assert set(ACCESSORIES).union(*MISSIONS) == {item["kind"] for item in shop.items}
 
 
 def test_a_budget_holds_within_a_category_and_not_across_them(shop):
@@ -173,3 +187,38 @@ def test_a_few_items_are_popular_only_in_the_last_week(shop):
     assert 8 <= len(risers) <= 12
     assert risers & {item for item, _ in lately.most_common(20)}
     assert not risers & {item for item, _ in before.most_common(100)}
+
+
+def test_an_order_is_one_sessions_purchases_with_one_product_of_a_kind(shop):
+    assert all(bool(click["order_id"]) == (click["event_type"] == "purchase") for click in shop.clicks)
+    for lines in shop.orders:
+        assert len({line["session_id"] for line in lines}) == 1
+        assert len({line["kind"] for line in lines}) == len(lines)
+    assert sum(len(lines) > 1 for lines in shop.orders) > 500
+
+
+def test_an_accessory_is_bought_with_its_main_products_in_a_style_that_suits_them(shop):
+    orders, ranks = [{line["kind"]: line["rank"] for line in lines} for lines in shop.orders], []
+    assert GOES_WITH.keys() == ACCESSORIES.keys()
+    for accessory, kinds in GOES_WITH.items():
+        pairs = [(order[kind], order.get(accessory)) for order in orders for kind in kinds if kind in order]
+        together = [pair for pair in pairs if pair[1] is not None]
+        assert len(together) > 0.3 * len(pairs), accessory
+        ranks += together
+    assert np.corrcoef(np.transpose(ranks))[0, 1] > 0.6
+
+
+def test_customers_return_with_their_budgets_and_buy_their_staples_again(shop):
+    assert shop.customers.keys() <= set(DEMO_CUSTOMERS) and len(shop.customers) > 100
+    budgets, bought_again = [], []
+    for clicks in shop.customers.values():
+        for category, own in grouped(clicks, "category").items():
+            visits = [
+                np.mean([click["rank"] for click in each]) for each in grouped(own, "session_id").values()
+            ]
+            budgets += pairwise(visits) if category in CATEGORIES else ()
+        bought = Counter(click["item_id"] for click in clicks if click["order_id"])
+        bought_again += [shop.by_id[item_id]["kind"] for item_id, count in bought.items() if count > 1]
+    assert np.corrcoef(np.transpose(budgets))[0, 1] > 0.75
+    staples = [kind for kind in bought_again if any(kind in kinds for kinds in STAPLES)]
+    assert len(staples) > max(len(shop.customers), 0.8 * len(bought_again))

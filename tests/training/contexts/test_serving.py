@@ -51,7 +51,10 @@ def shop(demo_home, tmp_path_factory):
         [("Spain", mission)] * 120 + [("France", [mission[0], french])] * 30
     ):
         day = f"2025-03-{random.randint(1, 30):02}"
-        rows += [[f"p{number}", f"{day}T10:0{n}:00Z", item, "view", country] for n, item in enumerate(clicks)]
+        rows += [
+            [f"p{number}", f"{day}T10:0{n}:00Z", item, "view", "", "", country]
+            for n, item in enumerate(clicks)
+        ]
     with (home / "planted.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([[*header, "Country"], *rows])
 

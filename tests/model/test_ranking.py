@@ -40,7 +40,7 @@ def recommender_of(bundle, device, engine):
 
 @pytest.mark.parametrize(("device", "engine"), ENGINES)
 @settings(max_examples=12)
-@given(seed=st.integers(0, 2**16), size=st.sampled_from([12, 300, 1020, 9000]), data=st.data())
+@given(seed=st.integers(0, 2**16), size=st.sampled_from([13, 300, 1020, 9000]), data=st.data())
 def test_a_reply_equals_brute_force(demo_home, tmp_path_factory, device, engine, seed, size, data):
     random = np.random.default_rng(seed)
     shop = Shop(Home(demo_home).open(), tmp_path_factory.mktemp("bundle"), random, size)

@@ -140,9 +140,9 @@ def test_reasons_name_the_click_of_the_same_kind(service, session, by_category):
 def test_what_the_shopper_saw_informs_that_session_alone(service, session, by_category):
     service.click(session, "not-in-the-catalogue")
     assert service.recommend(session)["strategy"] == "popular"
-    service.click(session, "not-in-the-catalogue", category="audio", price=20)
+    service.click(session, "not-in-the-catalogue", category="camping", price=100)
     reply = service.recommend(session, k=3)
-    assert (reply["strategy"], reply["items"][0]["category"]) == ("pasbr", "audio")
+    assert (reply["strategy"], reply["items"][0]["category"]) == ("pasbr", "camping")
     before = service.admin.get(f"/items/{by_category['tools'][0]}").json()
     service.click(session, by_category["tools"][0], price=9999)
     tolerances = {

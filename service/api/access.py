@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 
 from starlette.types import Scope
 
+from ...data.demo_customers import DEMO_CUSTOMERS
 from ..errors import NotFoundError, UnauthorizedError
 from ..schemas.requests import User
 from ..settings import ServiceSettings, read_admin_key
@@ -19,6 +20,7 @@ PROXY_HEADER = re.compile(rb"forwarded|(real|client|connecting)-?ip|^(via|cdn-lo
 # What no public request has as its `Host`: a name without a domain, or a loopback name or address.
 LOCAL_HOST = re.compile(rb"([\w-]*|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", re.IGNORECASE)
 USER_TOKEN = re.compile(r"([0-9]{1,19})\.([0-9a-fA-F]{64})")
+DEMO_TOKEN = "demo"  # no secret: it opens only the made-up customers, whom any visitor of the demo may be
 
 
 def _is_loopback(host: str) -> bool:
@@ -61,10 +63,16 @@ class Access:
         """Whether the caller may have guessed this id, so that the reply must name none of its clicks."""
         return len(session_id) < MIN_SECRET_ID_LENGTH and not (self.is_admin(scope) or _is_local(scope))
 
+    def takes_demo_token(self, scope: Scope) -> bool:
+        """Only while a demo model is live, and never in a shop that has customers of its own to verify."""
+        return self._user_key is None and scope["app"].state["worker"].recommender.manifest.demo
+
     def is_verified(self, scope: Scope, user: User) -> bool:
         """Whether the request names a user, and proves it by an HMAC that has not expired or by the admin key."""
         if user.user_id is None:
             return False
+        if user.user_token == DEMO_TOKEN and user.user_id in DEMO_CUSTOMERS and self.takes_demo_token(scope):
+            return True
         if self._user_key and (token := USER_TOKEN.fullmatch(user.user_token or "")):
             expiry, signature = token.groups()
             expected = hmac.digest(self._user_key, f"{expiry}:{user.user_id}".encode(), "sha256")

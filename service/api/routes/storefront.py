@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query
+from fastapi import APIRouter, Depends, Path, Query, Request
 from pydantic import Field
 
+from ....data.demo_customers import DEMO_CUSTOMERS
 from ....data.events import session_length
 from ....data.items import Text
 from ....model.ranking.request import Names, Strict
@@ -13,8 +14,22 @@ from ...errors import NotFoundError
 from ...schemas.replies import Insights, Items, Reply, Shop
 from ...schemas.requests import ItemSearch
 from ...storefront import Storefront
+from ..access import DEMO_TOKEN, Access
 from ..messages import JsonReply
 from ..routing import AdminRoute, CurrentWorker, ShopperRoute, router_of
+
+LISTED_CUSTOMERS = 5
+
+
+class DemoCustomer(Reply):
+    user_id: str
+    user_token: str
+
+
+class ShopWithCustomers(Shop):
+    customers: list[DemoCustomer] = Field(
+        description="Made-up ones, whom the caller may visit as. None unless a demo model is live."
+    )
 
 
 class StorefrontSearch(ItemSearch):
@@ -44,14 +59,27 @@ async def _demo_shop(worker: CurrentWorker) -> Storefront:
     return storefront
 
 
+def _demo_customers(request: Request, storefront: Storefront) -> list[dict[str, str]]:
+    access: Access = request.app.state["access"]
+    may_visit = access.takes_demo_token(request.scope) or access.is_admin(request.scope)
+    if not (may_visit and storefront.recommender.manifest.demo):
+        return []
+    return [{"user_id": each, "user_token": DEMO_TOKEN} for each in DEMO_CUSTOMERS[:LISTED_CUSTOMERS]]
+
+
 def _add_routes(
     router: APIRouter, name: str, source: Callable[..., Awaitable[Storefront]], note: str
 ) -> None:
     shown = Depends(source)
 
-    @router.get(f"/{name}/shop", name=f"{name}_shop", response_model=Shop, description=f"Its aisles. {note}")
-    async def storefront_shop(storefront: Storefront = shown) -> JsonReply:
-        return JsonReply(storefront.outline())
+    @router.get(
+        f"/{name}/shop",
+        name=f"{name}_shop",
+        response_model=ShopWithCustomers,
+        description=f"Its aisles. {note}",
+    )
+    async def storefront_shop(request: Request, storefront: Storefront = shown) -> JsonReply:
+        return JsonReply(storefront.outline() | {"customers": _demo_customers(request, storefront)})
 
     @router.get(
         f"/{name}/items",

@@ -40,9 +40,10 @@ function rangeProblem(lowest, highest) {
 }
 
 /** Why the price weight does nothing to this list, if so. */
-function whyIdle(strategy, { recommendations: reply, clicks }) {
+function whyIdle(strategy, { recommendations: reply, clicks, isCustomer }) {
   if (strategy || reply.strategy === "context") return "The price weight acts only when the model ranks.";
-  return clicks.some((item) => item.price != null) ? "" : "The price weight acts after a click on a priced product.";
+  const hasBudget = isCustomer || clicks.some((item) => item.price != null);
+  return hasBudget ? "" : "The price weight acts after a click on a priced product.";
 }
 
 export function controls(shop, onChange) {

@@ -4,7 +4,9 @@ import { h, webAddress } from "../dom.js";
 import { categoryLabel, money, nameOf } from "../format.js";
 import { tile } from "./tile.js";
 
-function picture(item, shop) {
+const EXPLORED = "Too new to judge, so it is shown to give it a chance of a click.";
+
+export function picture(item, shop) {
   const src = webAddress(item.image);
   const onerror = (event) => event.target.replaceWith(tile(item, shop));
   return src ? h("img", { class: "picture", alt: "", loading: "lazy", onerror, src }) : tile(item, shop);
@@ -19,6 +21,7 @@ export function product(item, shop, onclick, ...remarks) {
     h("bdi", { class: "name", title: nameOf(item) }, nameOf(item)),
     item.price != null && h("b", { class: "price" }, money(item.price)),
     item.category && h("bdi", { class: "category", title: item.category }, categoryLabel(item.category)),
+    item.explored && h("span", { class: "badge explored", title: EXPLORED }, "new, on trial"),
     remarks,
   );
   return h(

@@ -4,9 +4,10 @@ import { fill, h, panel } from "../dom.js";
 import { nameOf, percent } from "../format.js";
 import { product } from "./product.js";
 
-function source({ recommendations: reply, clicks, hasEnded }) {
+function source({ recommendations: reply, clicks, hasEnded, isCustomer }) {
   if (!reply.items.length) return "No product passes these filters.";
   if (reply.degraded) return "Popular products, since the session store is down.";
+  if (isCustomer && !clicks.length && reply.strategy === "pasbr") return "This customer's first page, from their history.";
   if (hasEnded) return "The session was idle and has ended. Popular products, until the next click.";
   if (!clicks.length) return "Popular products, until the first click.";
   const ranker = { pasbr: "the model", context: "mined contexts", popular: "popularity" }[reply.strategy];
@@ -14,9 +15,9 @@ function source({ recommendations: reply, clicks, hasEnded }) {
 }
 
 /** The click that counts most, which opens to the others and to the part that price played. */
-function reasons(item, clicks) {
+function reasons(item, named) {
   const [first, ...others] = (item.because ?? []).map((reason, place) => {
-    const name = nameOf(clicks.find((click) => click.item_id === reason.item_id) ?? reason);
+    const name = nameOf(named.find((each) => each.item_id === reason.item_id) ?? reason);
     const words = h("span", {}, place ? "and of " : "Because of ", h("bdi", {}, name));
     return h("span", { class: "because" }, words, " ", h("b", {}, percent(reason.weight)));
   });
@@ -40,11 +41,11 @@ export function recommendations(shop, controls, onClick) {
   const focus = () => list.querySelector("button")?.focus({ preventScroll: true });
 
   function show(state) {
-    const { recommendations: reply, clicks, insights } = state;
+    const { recommendations: reply, named, insights } = state;
     const hadFocus = list.contains(document.activeElement);
     const rows = reply.items.map((item) => {
       const row = product(item, shop, () => onClick(item, reply.recommendation_id), priceFit(item, insights));
-      row.append(reasons(item, clicks));
+      row.append(reasons(item, named));
       return row;
     });
     fill(status, source(state));

@@ -118,6 +118,9 @@ def test_a_real_model_closes_the_demo_and_needs_no_title_price_or_category(page,
     page.goto(service.url)
     page.locator(".catalogue .face").first.click()
     expect(page.locator(".legend li")).to_have_count(1)
+    page.go_back()
+    expect(page.locator(".recently-viewed .product")).to_have_count(1)
+    expect(page.locator(".trending .product")).to_have_count(4)
     promote(service, real)
     page.locator(".catalogue .face").last.click()
     unlock(page)
@@ -130,9 +133,29 @@ def test_a_real_model_closes_the_demo_and_needs_no_title_price_or_category(page,
     expect(page.locator(".catalogue .name")).to_have_text(popular)
     page.locator(".catalogue .face").first.click()
     expect(page.locator(".because").first).to_have_text(f"Because of {popular[0]} 100%")
-    expect(page.locator(".price, .category, .chips, .weight, .tolerance, .primary")).to_have_count(0)
+    expect(page.locator(".price, .category, .chips, .weight, .tolerance, header .primary")).to_have_count(0)
+    page.get_by_role("button", name="Add to cart").click()
+    page.get_by_role("button", name="In the cart").click()
+    expect(page.locator(".with-cart .product")).to_have_count(4)
+    expect(page.locator("[name=visitor], .cart .primary")).to_have_count(0)  # no customers, and no orders
     assert not {"null", "undefined", "NaN", "false"} & set(page.locator("main").inner_text().split())
-    assert [click["train"] for click in clicks_sent(page)] == [True, False, False]
+    expect(page.get_by_label("Multigraph").get_by_role("img")).to_have_accessible_name("A to A")
+    assert [click["train"] for click in clicks_sent(page)] == [True, False, False, False]
+
+
+def test_the_demos_token_opens_only_its_made_up_customers_and_only_while_it_is_live(service, versions):
+    def status(user):
+        return service.shopper.get("/sessions/s/recommendations", params=user).status_code
+
+    promote(service, versions[0])
+    customer = service.shopper.get("/demo/shop").json()["customers"][0]
+    assert status(customer) == 200
+    for change in ({"user_id": "17850"}, {"user_id": f"{customer['user_id']}.0"}, {"user_token": ""}):
+        assert status(customer | change) == 401
+    promote(service, versions[1])
+    assert status(customer) == 401
+    assert service.click("s", "any", **customer)["verified"] is False
+    assert service.admin.get("/storefront/shop").json()["customers"] == []
 
 
 def test_a_retrained_demo_does_not_open_the_edits_that_it_took_in(service, versions, tmp_path):
@@ -168,10 +191,16 @@ def test_catalogue_text_stays_text_and_only_web_addresses_are_used(page, service
     expect(page.locator(".catalogue .name")).to_have_text(["W" * 2000, MARKUP, MARKUP])
     for place in range(3):
         page.locator(".catalogue .face").nth(place).click()
+        expect(page.locator(".product-page .name")).to_have_text(MARKUP if place else "W" * 2000)
+        page.get_by_role("button", name="Add to cart").click()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.go_back()
     expect(page.locator(".catalogue .clicked")).to_have_count(3)
     expect(page.locator(".legend bdi")).to_have_text(["W" * 2000, MARKUP, MARKUP])  # the new one by its title
     expect(page.locator(".catalogue img")).to_have_js_property("naturalWidth", 40)
     expect(page.locator(".catalogue .tile")).to_have_count(2)
+    page.locator(".to-cart").click()
+    expect(page.locator(".cart .name")).to_have_text(["W" * 2000, MARKUP, MARKUP])
     assert page.locator("main a").evaluate_all("links => [...new Set(links.map(a => a.href))]") == [
         f"{website.url}/p"
     ]

@@ -322,6 +322,24 @@ def test_a_widget_can_be_about_an_item(tab, service, network, shop_page, tents):
     assert tab.text("[data-pasbr=basket]") == "Ours"
 
 
+def test_a_widget_shows_what_is_bought_with_an_item(tab, service, shop_page):
+    (tent,) = ids(service.admin.get("/items?q=dome tent").json())
+    body = f'<div data-pasbr="with" data-for="{tent}" data-options="strategy=bought_together&k=3"></div>'
+    tab.open(shop_page("together", body=body))
+    tab.wait_for(".pasbr-item")
+    reply = service.admin.get(f"/items/{tent}/bought-together?k=3").json()
+    assert reply["strategy"] == "bought_together" and shown(tab) == ids(reply)
+    assert "Tent Pegs" in tab.text(".pasbr-title")
+
+
+def test_a_shop_with_a_user_key_takes_no_demo_token(service):
+    (customer, *_) = service.admin.get("/demo/shop").json()["customers"]
+    assert service.shopper.get("/demo/shop", params={"key": KEY}).json()["customers"] == []
+    assert (
+        service.shopper.get("/sessions/s/recommendations", params=customer | {"key": KEY}).status_code == 401
+    )
+
+
 def test_a_customer_is_named_until_the_token_expires_or_they_log_out(tab, network, shop_page, tents):
     def visit(name, token):
         network.requests.clear()

@@ -42,6 +42,7 @@ def test_clicks_move_the_recommendations_and_the_drawings(page, service):
     first, second = on_sale(service, category="camping")["items"][:2]
     for place in (0, 1, 0):
         page.locator(".catalogue .face").nth(place).click()
+        page.go_back()
 
     expect(page.get_by_label("Multigraph").get_by_role("img")).to_have_accessible_name("A to B, B to A")
     stored = service.admin.get(f"/sessions/{session}").json()
@@ -95,6 +96,7 @@ def test_a_phone_and_a_keyboard_are_enough(page, service):
     tab_to(page.locator(".catalogue .face"))
     page.keyboard.press("Enter")
     expect(page.get_by_text("Ranked by the model after Two-Person Dome Tent.")).to_be_in_viewport()
+    expect(page.locator(".product-page h2")).to_be_focused()
     best = page.locator(".recommendations .face").first
     tab_to(best)
     page.keyboard.press("Space")
@@ -122,6 +124,7 @@ def start_visit(tab, network, clicks):
     for place in range(1, clicks + 1):
         tab.click(f".catalogue .product:nth-child({place}) .face")
         tab.wait_for(f".legend li:nth-child({place})")
+        tab.click(".to-catalogue")
     return network.asked("/recommendations")[-1].path.split("/")[2]
 
 
@@ -181,8 +184,10 @@ def test_what_is_out_of_date_says_so_and_catches_up(tab, service, network, width
     tab.click(".catalogue .product:nth-child(2) .face")
     tab.wait_for(".recommendations.stale ~ .insights.stale")
     assert "Out of date" in tab.text(".recommendations .stale-notice")
+    tab.click(".to-catalogue")
+    tab.wait_for(".trending .stale")
     tab.click(".chips [value=camping]")
-    tab.wait_for(".grid.stale")
+    tab.wait_for(".catalogue .stale")
 
     network.mend()
     tab.js("dispatchEvent(new Event('online'))")

@@ -113,6 +113,7 @@ def test_the_product_page_and_the_cart_fit_every_width(tab, service, network):
             )
 
 
+@pytest.mark.slow
 def test_an_item_on_trial_is_marked(tab, service, network):
     def trial_after(item_id):
         reply = service.shopper.post("/recommendations", json={"items": [item_id], "k": 8}).json()

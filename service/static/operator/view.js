@@ -6,6 +6,7 @@ import { contexts } from "./contexts.js";
 import { describe, experiment } from "./experiment.js";
 import { models } from "./models.js";
 import { results } from "./results.js";
+import { rules } from "./rules.js";
 import { traffic } from "./traffic.js";
 
 const POLL_MS = 2000;
@@ -14,7 +15,7 @@ const POLL_MS = 2000;
 export function operatorView(readLiveModel) {
   const notice = h("p", { class: "notice", role: "status" });
   const [requests, versions, trial] = [traffic(), models(() => refresh()), experiment(() => refresh())];
-  const [rates, mined] = [results(), contexts()];
+  const [steering, rates, mined] = [rules(), results(), contexts()];
   // What the panels that are dear to load were last loaded for.
   let loaded = {};
 
@@ -26,7 +27,7 @@ export function operatorView(readLiveModel) {
       const said = state.running ? `An experiment is running: ${describe(state.running)}.` : "";
       if (notice.textContent !== said) fill(notice, said);
       const now = { version: ready.model_version, experiment: state.running?.started ?? null };
-      if (now.version !== loaded.version) mined.load();
+      if (now.version !== loaded.version) for (const each of [steering, mined]) each.load();
       if (now.experiment !== loaded.experiment) for (const each of [trial, rates]) each.load();
       loaded = now;
     },
@@ -43,7 +44,7 @@ export function operatorView(readLiveModel) {
     setTimeout(() => element.isConnected && poll(), POLL_MS);
   }
 
-  const panels = [requests, versions, trial, rates, mined].map((each) => each.element);
+  const panels = [requests, versions, steering, trial, rates, mined].map((each) => each.element);
   const element = h("div", { class: "operator" }, h("h1", {}, "Operator"), notice, panels);
   poll();
   return element;

@@ -14,6 +14,7 @@ from .inspect import inspect
 from .items import items
 from .models import models
 from .options import stderr
+from .recommend import recommend
 from .retrain import retrain
 from .serve import demo, serve
 from .train import train
@@ -24,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, inspect, train, retrain, evaluate, serve, forget, backup, contexts):
+for command in (demo, inspect, train, retrain, evaluate, serve, recommend, forget, backup, contexts):
     app.command()(command)
 app.add_typer(items)
 app.add_typer(models)

@@ -66,10 +66,12 @@ def find_roles(table: Table, options: ColumnOptions, known: Roles, *, by_alias: 
         if role == "title" and best and best[0] in known.get("description", ()):
             roles[role] = known["description"]
     for role in ("regular_price", "sale_price"):
-        if roles.get(role) == roles["price"]:  # the only price there is, is what the shopper pays
+        if (
+            role in roles and roles[role] == roles["price"]
+        ):  # the only price there is, is what the shopper pays
             roles[role] = ()
-    if not roles["item"]:
-        raise missing_role(table, "item", options)
+    if not roles[options.key_role]:
+        raise missing_role(table, options.key_role, options)
     roles = {role: roles[role] for role in (*options.aliases, *known) if roles[role]}
     names = (name for name, field in FIELDS.items() if field.kind == "name" and name not in EXTRA_ROLES)
     for role in (*_ID_ROLES, *names):

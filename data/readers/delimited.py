@@ -55,7 +55,7 @@ def find_layout(head: str, options: ColumnOptions) -> Layout:
         for number, row in enumerate(rows[:_MAX_TITLE_LINES])
         if _is_mostly_text(row) and _fits(row, rows[number + 1 :], separator)
     }
-    if known and max(known.values()) >= 2:
+    if known and max(known.values()) >= min(2, len(options.aliases)):
         separator, start = max(known, key=lambda candidate: known[candidate])
         return _with_header(separator, splits[separator], start)
 
@@ -64,7 +64,8 @@ def find_layout(head: str, options: ColumnOptions) -> Layout:
     start = next((number for number, row in enumerate(rows) if _is_full(row, width)), 0)
     if width == 1:  # a title looks like a row here, so the header is found by its name
         start = next(
-            (n for n, row in enumerate(rows[:10]) if row and options.matches_role("item", row[0])), start
+            (n for n, row in enumerate(rows[:10]) if row and options.matches_role(options.key_role, row[0])),
+            start,
         )
     if _is_header(rows[start], rows[start + 1 :], options):
         return _with_header(separator, rows, start)

@@ -64,7 +64,7 @@ def _open_text(text: TextStream, options: ColumnOptions, workspace: Workspace, i
 
 
 def workbook_as_csv(path: Path, options: ColumnOptions) -> tuple[bytes, list[str]]:
-    """Convert the first visible sheet that has an item column. Also returns a note if there are others."""
+    """Convert the first visible sheet that has the key column. Also returns a note if there are others."""
     try:
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
@@ -80,7 +80,7 @@ def workbook_as_csv(path: Path, options: ColumnOptions) -> tuple[bytes, list[str
     with_items = (
         name
         for name, rows in sheets.items()
-        if any(options.matches_role("item", str(cell)) for row in rows[:20] for cell in row)
+        if any(options.matches_role(options.key_role, str(cell)) for row in rows[:20] for cell in row)
     )
     name = next(with_items, next(iter(sheets), ""))
     text = io.StringIO()

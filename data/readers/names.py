@@ -101,6 +101,9 @@ LOG_ALIASES: dict[str, Aliases] = {
     "currency": _CURRENCY,
 }
 
+# Not `email`, which a mailing list has beside the id or in place of it.
+USERS_FILE_ALIASES = {"user": _aliases("userid", "customerid memberid", "user customer uid")}
+
 
 def items_file_aliases() -> dict[str, Aliases]:
     """The roles of an items file: the id, each entry of `FIELDS`, and what else a price depends on."""
@@ -188,6 +191,11 @@ class ColumnOptions:
         except (LookupError, ValueError) as error:
             raise PasbrError(f"There is no text encoding {self.given['encoding']!r}.") from error
 
+    @property
+    def key_role(self) -> str:
+        """The role that a file cannot do without, by which its header and its sheet are found."""
+        return "item" if "item" in self.aliases else next(iter(self.aliases))
+
     def event_type(self, cell: str) -> str | None:
         """The type that `--column type.VALUE=` gives to this cell, if any."""
         types = (pair for pair in self.given.items() if pair[0].startswith(_TYPE_PREFIX))
@@ -209,7 +217,7 @@ class ColumnOptions:
                 *name_variants(name),
                 normalise(name.split(".")[-1]),
             }
-        return any(name_variants(name) & rank for rank in self.aliases[role])
+        return any(name_variants(name) & rank for rank in self.aliases.get(role, ()))
 
     def is_known(self, name: str) -> bool:
         is_dimension = normalise(name) in map(normalise, self.dimensions)

@@ -18,7 +18,7 @@ from .platforms.header import FILLED, Header
 from .platforms.products import GENERAL, MERCHANT, PRODUCT_EXPORTS, ProductExport
 from .sales import Prices, read_sales
 from .table import Table
-from .values import Locate, clean_ids
+from .values import GUARDED_ID, Locate, clean_ids
 from .variants import Families, best_first, find_families, inherit
 from .workspace import Workspace
 
@@ -27,7 +27,6 @@ Cells = dict[str, list[str]]
 
 _SALE_ROLES = ("sale_price", "surcharge", "discount", "percent_off", "sale_from", "sale_until", "sale_period")
 _BRAND = re.compile(r'(?:^|,)(?:brand|manufacturer)=(?:"([^"]*)"|([^,]*))')
-_GUARDED_ID = re.compile(r"'[\d=+\-@]")  # against a spreadsheet, which would make it a number or a formula
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def read_rows(table: Table, options: ColumnOptions, workspace: Workspace) -> Row
         cells["item"] = reader.read("item", cells["item"])
     else:
         for role in filter(cells.__contains__, ("product", "parent", "other_id", *map(str, id_columns))):
-            cells[role] = [id[1:] if _GUARDED_ID.match(id) else id for id in clean_ids(cells[role])]
+            cells[role] = [id[1:] if GUARDED_ID.match(id) else id for id in clean_ids(cells[role])]
         # Rows refer to each other by the platform's ids, whichever column the user has chosen.
         for role, columns in (("item", roles["item"]), ("own_id", own.get("item", roles["item"]))):
             cells[role] = [

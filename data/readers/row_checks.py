@@ -27,7 +27,7 @@ class RowChecks:
                 n for n, name in enumerate(names) if any(options.matches_role(role, name) for role in roles)
             }
 
-        self._ids, self._labels = columns("item"), columns("brand", "category", "title")
+        self._ids, self._labels = columns(options.key_role), columns("brand", "category", "title")
         self.prose = columns("description") if is_items_file else set[int]()
         whole = [row for row in rows if len(row) == len(names)]
         self._keeps_empty_ends = any(row[0] and not row[-1] for row in whole if names[-1])

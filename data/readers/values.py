@@ -26,6 +26,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s]\d{3})+")
 _WHOLE_FLOAT = re.compile(r"\d+\.0")
 _EXCEL_TEXT = re.compile(r'="(.*)"')
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
+GUARDED_ID = re.compile(r"'[\d=+\-@]")  # against a spreadsheet, which would make it a number or a formula
 SQL_NULL = "NULL"
 _PADDING = " \t\n\xa0\0"
 
@@ -63,11 +64,17 @@ def refuse_nested_ids(cells: Iterable[str], where: str) -> None:
 
 def clean_ids(cells: list[str]) -> list[str]:
     """Strip padding and spreadsheet artefacts. A missing id becomes ""."""
-    ids = [id if (id := cell.strip(_PADDING))[:1] not in "\\(=" else _unwrapped(id) for cell in cells]
-    # A data frame writes a column of whole numbers that has gaps as 7.0, while the shop's pages send 7.
-    if all(_WHOLE_FLOAT.fullmatch(id) for id in ids if id):
-        return [id[:-2] for id in ids]
-    return ids
+    ids = stripped_ids(cells)
+    return [id[:-2] for id in ids] if are_whole_floats(ids) else ids
+
+
+def stripped_ids(cells: Iterable[str]) -> list[str]:
+    return [id if (id := cell.strip(_PADDING))[:1] not in "\\(=" else _unwrapped(id) for cell in cells]
+
+
+def are_whole_floats(ids: Iterable[str]) -> bool:
+    """A data frame writes a column of whole numbers that has gaps as 7.0, while the shop's pages send 7."""
+    return all(_WHOLE_FLOAT.fullmatch(id) for id in ids if id)
 
 
 def _unwrapped(id: str) -> str:

@@ -67,7 +67,7 @@ def _measure(home: Path, work: Path, lists: int, seconds: int) -> Iterator[tuple
                 "cpu",
             )
             elapsed = time.perf_counter() - start
-            (written,) = duckdb.read_csv(str(out)).aggregate("count(DISTINCT source_id)").fetchone()
+            [(written,)] = duckdb.read_csv(str(out)).aggregate("count(DISTINCT source_id)").fetchall()
             # After the command, so that the service starts with the histories that it indexed.
             with pasbr_server(copy.path, redis) as server:
                 requests = [request("GET", target, admin=True) for target in targets]

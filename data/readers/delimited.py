@@ -56,7 +56,11 @@ def find_layout(head: str, options: ColumnOptions) -> Layout:
         if _is_mostly_text(row) and _fits(row, rows[number + 1 :], separator)
     }
     if known and max(known.values()) >= min(2, len(options.aliases)):
-        separator, start = max(known, key=lambda candidate: known[candidate])
+        # A lone name fits every separator, and only one that ends the rows shows itself.
+        ends = Counter(line[-1:] for line in lines if len(options.aliases) == 1 and not line.endswith(" "))
+        separator, start = max(
+            known, key=lambda candidate: (known[candidate], 2 * ends[candidate[0]] >= ends.total())
+        )
         return _with_header(separator, splits[separator], start)
 
     separator = max(_SEPARATORS, key=lambda separator: _regularity(splits[separator], separator))

@@ -90,6 +90,11 @@ def _damaged(table: Table, row: int, reason: Reason) -> PasbrError:
     )
 
 
+def _is_id(cell: str) -> bool:
+    """Not a word for a guest, nor a rule or a fence that came along with pasted text."""
+    return cell.lower() not in NULL_USER_IDS and any(map(str.isalnum, cell))
+
+
 def _stage(table: Table, column: int, workspace: Workspace) -> tuple[int, bool]:
     """Fill the table `listed` with clean ids. Returns the rows that have none, and whether all are such as 7.0."""
     db, where = workspace.db, f"The column {table.names[column]!r} of {table.path}"
@@ -107,11 +112,7 @@ def _stage(table: Table, column: int, workspace: Workspace) -> tuple[int, bool]:
         cells = stripped_ids(workspace.fetch(f"SELECT cell FROM cells WHERE {within}")["cell"].tolist())
         # Files that were joined repeat their header.
         cells = [cell for cell in cells if not table.has_header or cell != table.names[column]]
-        ids = [
-            cell[1:] if GUARDED_ID.match(cell) else cell
-            for cell in cells
-            if cell.lower() not in NULL_USER_IDS
-        ]
+        ids = [cell[1:] if GUARDED_ID.match(cell) else cell for cell in cells if _is_id(cell)]
         for refuse in (refuse_rounded_ids, refuse_nested_ids):
             refuse(ids, where)
         if len(longest := max(ids, key=len, default="")) > MAX_NAME_LENGTH:

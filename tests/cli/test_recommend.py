@@ -3,8 +3,8 @@
 import csv
 import secrets
 import signal
-import subprocess
 from collections import defaultdict
+from functools import partial
 
 import duckdb
 import psutil
@@ -133,9 +133,10 @@ def test_what_waits_in_the_store_counts_and_the_service_then_agrees(home, tmp_pa
 def test_a_stopped_run_leaves_the_earlier_file_and_no_process(home, tmp_path, stop):
     (folder := tmp_path / "out").mkdir()
     (out := folder / "lists.csv").write_text("earlier")
-    users = users_file(tmp_path, *map(str, range(500_000)))
+    users = users_file(tmp_path, *map(str, range(200_000)))
     command = [PASBR, "recommend", "--for", "users", "--users", users, "--out", out]
-    with psutil.Popen(command, env=environment(home=home, workers=2), stderr=subprocess.DEVNULL) as process:
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores them
+    with psutil.Popen(command, env=environment(home=home, workers=2), preexec_fn=heed_interrupts) as process:
         eventually(lambda: any(draft.stat().st_size for draft in folder.glob(".*/*")))
         children = process.children()
         process.send_signal(stop)

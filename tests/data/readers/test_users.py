@@ -13,7 +13,8 @@ def read(tmp_path, content, **columns):
     path = tmp_path / "users.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     with open_users(path, columns=columns) as found:
-        assert len(found) == len(ids := list(found))
+        ids = list(found)
+        assert len(found) == len(ids)
         return ids
 
 
@@ -21,6 +22,8 @@ def read(tmp_path, content, **columns):
     "content",
     [
         "user_id\n17\n9",
+        "user_id\n17,\n9,\n",
+        "```\nuser_id\n17\n9\n```\n",
         "Newsletter, March\n\nUser ID\n 17\n\n9\nTotal\n",
         'Export\nName;Customer ID\nDoe, Jo;\'17\nAl;="9"\nBo;NULL\n',
         "customer_id,user_id,note\n1,17.0,a\n2,,b\n3,9.0,c\n4,17.0,d\n",
@@ -28,7 +31,7 @@ def read(tmp_path, content, **columns):
         "user_id\r\n17\r\n9\r\n".encode("utf-16"),
         gzip.compress(b'{"user": {"id": 17}}\n{"user": {"id": 9}}\n'),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_each_form_gives_the_same_users_once_and_in_order(tmp_path, content):
     assert read(tmp_path, content) == ["17", "9"]
@@ -37,6 +40,7 @@ def test_each_form_gives_the_same_users_once_and_in_order(tmp_path, content):
 def test_ids_stay_text_however_many_chunks_they_fill(tmp_path, monkeypatch):
     monkeypatch.setattr(users, "_ROWS_AT_ONCE", 2)
     assert read(tmp_path, "user_id\n007\n7\n7.0\n8.0\nZoë\n7\n") == ["007", "7", "7.0", "8.0", "Zoë"]
+    assert read(tmp_path, "user_id\nauth0|17\nauth0|9\n") == ["auth0|17", "auth0|9"]
 
 
 def test_parquet_and_a_named_column(tmp_path):

@@ -55,8 +55,12 @@ def find_layout(head: str, options: ColumnOptions) -> Layout:
         for number, row in enumerate(rows[:_MAX_TITLE_LINES])
         if _is_mostly_text(row) and _fits(row, rows[number + 1 :], separator)
     }
-    if known and max(known.values()) >= 2:
-        separator, start = max(known, key=lambda candidate: known[candidate])
+    if known and max(known.values()) >= min(2, len(options.aliases)):
+        # A lone name fits every separator, and only one that ends the rows shows itself.
+        ends = Counter(line[-1:] for line in lines if len(options.aliases) == 1 and not line.endswith(" "))
+        separator, start = max(
+            known, key=lambda candidate: (known[candidate], 2 * ends[candidate[0]] >= ends.total())
+        )
         return _with_header(separator, splits[separator], start)
 
     separator = max(_SEPARATORS, key=lambda separator: _regularity(splits[separator], separator))
@@ -64,7 +68,8 @@ def find_layout(head: str, options: ColumnOptions) -> Layout:
     start = next((number for number, row in enumerate(rows) if _is_full(row, width)), 0)
     if width == 1:  # a title looks like a row here, so the header is found by its name
         start = next(
-            (n for n, row in enumerate(rows[:10]) if row and options.matches_role("item", row[0])), start
+            (n for n, row in enumerate(rows[:10]) if row and options.matches_role(options.key_role, row[0])),
+            start,
         )
     if _is_header(rows[start], rows[start + 1 :], options):
         return _with_header(separator, rows, start)

@@ -82,7 +82,9 @@ def test_a_shoppers_calls_give_what_the_routes_give(connect, client, service, se
     expected = ids(service.admin.get(f"/sessions/{session}/recommendations?{query}").json())
     options = {"k": 5, "category": ("snacks", "coffee & tea"), "max_price": Decimal("9.5"), "min_price": None}
     assert picked(shopper.recommendations(session, **options)) == expected
-    assert picked(shopper.recommendations_for([tent, other], **options)) == expected
+    # A list of items is read as views, which rank otherwise than the session's cart.
+    viewed = service.admin.post("/recommendations", json=options | {"items": [tent, other], "max_price": 9.5})
+    assert picked(shopper.recommendations_for([tent, other], **options)) == ids(viewed.json())
     assert picked(shopper.rank(session, [7, *reversed(expected)])) == [*expected, "7"]
     assert picked(shopper.similar(tent, k=4)) == ids(service.admin.get(f"/items/{tent}/similar?k=4").json())
 

@@ -124,6 +124,8 @@ class Catalogue:
             mask &= self.categories.within_any(conditions.categories)
         if conditions.excluded_categories:
             mask &= ~self.categories.within_any(conditions.excluded_categories)
+        if conditions.avoided_categories:
+            mask &= ~self.categories.having_any(conditions.avoided_categories)
         if conditions.brands:
             mask &= self.brands.having_any(conditions.brands)
         if conditions.excluded_brands:

@@ -29,6 +29,7 @@ class Filter(NamedTuple):
     excluded_categories: frozenset[str] = frozenset()
     brands: frozenset[str] = frozenset()
     excluded_brands: frozenset[str] = frozenset()
+    avoided_categories: frozenset[str] = frozenset()  # these very ones, and not those below them
 
     def size_in_bytes(self) -> int:
         lists = (names for names in self if isinstance(names, frozenset))

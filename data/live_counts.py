@@ -34,8 +34,10 @@ class LiveCounts(NamedTuple):
     totals: np.ndarray  # [items] the weight of all its pairs
 
 
-def _firm_share(sessions: np.ndarray) -> np.ndarray:
-    return 1 - FEW_SESSIONS / np.maximum(sessions, FEW_SESSIONS)
+def firm_share(sessions: np.ndarray) -> np.ndarray:
+    """It starts flat, so that a few sessions gain little from one or two that came by chance."""
+    excess = np.maximum(sessions - FEW_SESSIONS, 0).astype(np.float32)
+    return excess**3 / (excess**2 + FEW_SESSIONS**2) / (excess + FEW_SESSIONS)
 
 
 def _pairs(sessions: Sessions, item_count: int, kept: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -53,7 +55,7 @@ def _pairs(sessions: Sessions, item_count: int, kept: np.ndarray) -> tuple[np.nd
         np.asarray(forwards.imag.maximum(backwards.imag)[both.row, both.col]) if both.nnz else np.zeros(0)
     )
     weights = both.data.real
-    firm = weights * _firm_share(counts)
+    firm = weights * firm_share(counts)
     ranks = ranks_in_groups(both.row.astype(np.int32), (weights + firm).astype(np.float32))
     is_kept = ranks < PAIRS_AN_ITEM
     slots = both.row[is_kept], ranks[is_kept]
@@ -86,7 +88,7 @@ def count_live(sessions: Sessions, seconds_ago: np.ndarray | None = None) -> Liv
         half_lives += seconds_ago / TODAY_HALF_LIFE_SECONDS
     weights = first_clicks(sessions) * np.exp2(-half_lives)
     today, lone = (np.bincount(sessions.items, weights * each, count) for each in (in_long, ~in_long))
-    today = (today + np.minimum(LONE_CLICK * lone, today)) * _firm_share(counts)
+    today = (today + np.minimum(LONE_CLICK * lone, today)) * firm_share(counts)
     return LiveCounts(
         items[kept],
         counts[kept].astype(np.int32),

@@ -60,14 +60,29 @@ def for_learning(log: Log) -> Sessions:
     return Sessions(items, sessions.offsets, types, baskets, customers, times)
 
 
+def with_lone_purchases(sessions: Sessions) -> Sessions | None:
+    """Those of two events or more, and those that are one purchase. None if there is none of the latter."""
+    if sessions.types is None:
+        return None
+    is_lone = (sessions.lengths == 1) & (sessions.types[sessions.offsets[:-1]] == PURCHASE)
+    return sessions.select(np.flatnonzero(is_lone | (sessions.lengths > 1))) if is_lone.any() else None
+
+
 def orders_of(sessions: Sessions) -> Sessions:
     """Each order as a session of distinct items, oldest first.
 
-    A session's cart, and its purchases without an order's id, go with its last order that has one.
+    What is left in a session's cart, and its purchases without an order's id, go with its last order that has one.
     """
     if sessions.types is None or not len(events := np.flatnonzero(sessions.types != VIEW)):
         return Sessions.none()
-    numbers, baskets = session_numbers(sessions)[events], np.zeros(len(events), np.int64)
+    numbers = session_numbers(sessions)[events]
+    lines, is_bought = numbers << 32 | sessions.items[events], sessions.types[events] == PURCHASE
+    is_kept = is_bought | ~np.isin(lines, lines[is_bought])
+    events, numbers, baskets = (
+        events[is_kept],
+        numbers[is_kept],
+        np.zeros(np.count_nonzero(is_kept), np.int64),
+    )
     if sessions.baskets is not None:
         last = np.maximum.reduceat(sessions.baskets, sessions.offsets[:-1])[numbers]
         baskets = 1 + np.where(sessions.baskets[events] >= 0, sessions.baskets[events], last)

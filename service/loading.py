@@ -23,6 +23,7 @@ class Loader:
     def __init__(self, home: Home, device: Device, engine: EngineName, settings: ServiceSettings) -> None:
         self._home, self._showings = home, ShowingCounter(home) if settings.explore else None
         self._engine: tuple[Device, EngineName] = device, engine
+        self._live_counts = settings.live_counts
         self._refused: dict[str, float] = {}
         # Always the same thread, so that each model reuses the memory that the one before last has freed.
         self._thread = ThreadPoolExecutor(1, "loader")
@@ -30,7 +31,11 @@ class Loader:
     def _load(self, version: str) -> Recommender:
         bundle, found = self._home.open(version), open_edit_files(self._home)
         recommender = Recommender(
-            bundle, open_engine(bundle, *self._engine), filter(None, found.files.values()), self._showings
+            bundle,
+            open_engine(bundle, *self._engine),
+            filter(None, found.files.values()),
+            self._showings,
+            live_counts=self._live_counts,
         )
         recommender.edits.start_from(found)
         recommender.pipeline.warm_up()

@@ -31,6 +31,8 @@ class Recommender:
         engine: Engine,
         edits: Iterable[Edits] = (),
         showings: ShowingCounter | None = None,
+        *,
+        live_counts: bool = True,
     ) -> None:
         """Without `showings`, no new item is tried out."""
         self.bundle, self.manifest = bundle, bundle.manifest
@@ -41,7 +43,7 @@ class Recommender:
             CountFollower(self.pipeline, self.manifest.version),
         )
         self._histories, self._rules = HistoryFollower(self.catalogue, self.manifest.lineage), RuleWatcher()
-        self._showings, self._showings_revision = showings, -1
+        self._showings, self._showings_revision, self._follows_counts = showings, -1, live_counts
 
     def follow_rules(self, home: Home) -> None:
         if (rules := self._rules.changed(home)) is not None:
@@ -50,7 +52,8 @@ class Recommender:
     async def follow_files(self, home: Home, *, with_journal: bool = False) -> None:
         await self.edits.follow_files(home, with_journal=with_journal)
         releases = home.releases()
-        await self._counts.follow(home, releases)
+        if self._follows_counts:
+            await self._counts.follow(home, releases)
         await self._histories.follow(home, releases)
         if showings := self._showings:
             await showings.exchange()
@@ -87,7 +90,7 @@ class Recommender:
         """They come last, unless the caller's own order counts."""
         places, blank = query.places, {"because": []} if request.options.explain else {}
         lowest = round(items[-1]["score"] - 1, 4) if items else 0.0
-        for item_id in self._unknown(request, item_ids):
+        for item_id in self._unknown(request, query, item_ids):
             index = (
                 sum(places[each["item_id"]] <= places[item_id] for each in items) if places else len(items)
             )
@@ -109,7 +112,7 @@ class Recommender:
             **details,
         }
 
-    def _unknown(self, request: ShopperRequest, item_ids: Sequence[str]) -> list[str]:
+    def _unknown(self, request: ShopperRequest, query: Query, item_ids: Sequence[str]) -> list[str]:
         """The items that the catalogue lacks, if an item with no category, price or tag passes the filters."""
         options = request.options
         if (
@@ -121,6 +124,8 @@ class Recommender:
         ):
             return []
         left_out = seen_items(request.events, options.exclude_seen).union(options.exclude)
+        if query.index.steering and query.steering:
+            left_out |= query.index.steering.excluded_ids(query.steering)
         pairs = zip(item_ids, self.catalogue.rows(item_ids).tolist(), strict=True)
         return list(dict.fromkeys(item for item, row in pairs if row < 0 and item not in left_out))
 

@@ -10,7 +10,7 @@ from ..common.progress import Reporter
 from ..data.counting import with_next_clicks
 from ..data.histories import Histories
 from ..data.log import Log, Sessions
-from ..data.orders import for_learning
+from ..data.orders import for_learning, with_lone_purchases
 from ..home.registry import Home, new_version
 from ..model.bundle import Lineage, Manifest, Verdict
 from ..model.network.trained import TrainingItems
@@ -64,7 +64,9 @@ def run_training(
     identity = [origin.identity(), items.table.fields, settings.values, device.type]
     checkpoints = Checkpoints(home.checkpoints(origin.command), identity)
     fitting = replace(
-        origin.fitting(sessions, items, settings, device), histories=Histories.of_sessions(whole)
+        origin.fitting(sessions, items, settings, device),
+        histories=Histories.of_sessions(whole),
+        with_purchases=with_lone_purchases(whole),
     )
     fitted = validate_and_fit(fitting, reporter, checkpoints)
     model, validation = fitted.model, fitted.validation

@@ -11,7 +11,7 @@ from ...data.events import Event
 from ...data.filters import Eligible
 from ..features import Encoding
 from .item_index import ItemIndex
-from .rules import Rules, seen_items
+from .rules import Rules, trigger_items
 from .session_input import EncoderInput, SessionInput
 
 if TYPE_CHECKING:
@@ -52,9 +52,7 @@ class Query:
             # The session's own clicks reach the history within seconds, and must not count twice.
             self.history = self.history.before(self.events[0].time)
         steering = index.steering
-        self.steering = steering and steering.effect(
-            seen_items(request.events, "auto"), request.options.placement
-        )
+        self.steering = steering and steering.effect(trigger_items(request.events), request.options.placement)
         self.rules = self.rules_for(request)
         self.pinned: dict[int, tuple[int, int]] = {}  # by row: the rule's number, and its position
         self._input: SessionInput | None = None

@@ -1,35 +1,41 @@
-"""Weighted Borda count of two orders of the caller's items: the model's, and the caller's own."""
+"""Reordering a whole list before its limits apply: by pins, or by a weighted Borda count with the caller's order."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from .batch import Query
-
-if TYPE_CHECKING:
-    from .request import RankingRequest
+from .request import MAX_K, RankingRequest
 
 
-def for_blending(request: "RankingRequest") -> "RankingRequest":
-    """It asks for the model's order of all the items. The limits apply to the blend."""
-    assert request.among is not None
-    unlimited = {"k": max(1, len(request.among)), "max_per_category": None}
-    return replace(request, options=request.options.model_copy(update=unlimited))
+def unlimited(request: RankingRequest) -> RankingRequest:
+    limits = {"k": MAX_K if request.among is None else max(1, len(request.among)), "max_per_category": None}
+    return replace(request, options=request.options.model_copy(update=limits))
 
 
-def blend(query: Query, request: "RankingRequest") -> None:
-    """Scores keep their places, so that they still fall. `query.places` gets each item's weighted place."""
-    assert request.among is not None
-    catalogue, picks, weight = query.index.catalogue, query.rules.picks, request.order_weight
-    ranked = {catalogue.id(row): place for place, (row, _, _) in enumerate(picks)}
-    # An item that the model did not rank is last in its order.
-    items = [item for item in dict.fromkeys(request.among) if item in ranked or catalogue.row(item) < 0]
+def _reorder(query: Query, places: list[int]) -> None:
+    """Scores keep their places, so that they still fall."""
+    picks, because = query.rules.picks, query.because
+    picks[:] = [
+        (picks[old][0], score, picks[old][2]) for old, (_, score, _) in zip(places, picks, strict=True)
+    ]
+    query.because = [because[old] if old < len(because) else [] for old in places]
+
+
+def blend(query: Query) -> None:
+    """`query.places` gets each item's weighted place. One that the model did not rank is last in its order."""
+    catalogue, weight = query.index.catalogue, query.request.order_weight
+    ranked = {catalogue.id(row): place for place, (row, _, _) in enumerate(query.rules.picks)}
+    items = [
+        item for item in dict.fromkeys(query.request.among or ()) if item in ranked or catalogue.row(item) < 0
+    ]
     query.places = {
         item: weight * place + (1 - weight) * ranked.get(item, len(items)) for place, item in enumerate(items)
     }
-    order = [ranked[item] for item in sorted(items, key=query.places.__getitem__) if item in ranked]
+    _reorder(query, [ranked[item] for item in sorted(items, key=query.places.__getitem__) if item in ranked])
+
+
+def limit(query: Query, request: RankingRequest) -> None:
+    picks = query.rules.picks
     reasons = {row: because for (row, _, _), because in zip(picks, query.because, strict=False)}
     query.rules = query.rules_for(request)
-    query.rules.take(
-        (picks[place][0], score, picks[place][2]) for place, (_, score, _) in zip(order, picks, strict=True)
-    )
+    query.rules.take(picks)
     query.because = [reasons.get(row, []) for row, _, _ in query.rules.picks]

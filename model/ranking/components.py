@@ -48,6 +48,7 @@ class Component:
     """There is one of each class for a loaded model."""
 
     name: ClassVar[str]
+    counts_lone_purchases: ClassVar[bool] = False  # whether `count` also gets the orders of one line
     reads_live_counts: ClassVar[bool] = False  # whether `refresh` is also called with the rows of new ones
 
     def __init__(self, index: ItemIndex) -> None:

@@ -78,7 +78,7 @@ class Exploration(Component):
 
     def place(self, query: Query) -> None:
         """The same session gets the same items, on any worker."""
-        rules, clicks = query.rules, query.input.rows
+        rules, clicks, steering = query.rules, query.input.rows, self.index.steering
         if not self._left or rules.missing or len(rules.picks) < MIN_K or not clicks or clicks[-1] < 0:
             return
         last, seed = clicks[-1], hash((*clicks, len(query.events))) & 2**61 - 1
@@ -91,7 +91,8 @@ class Exploration(Component):
                 seed = hash((seed, DRAWS)) & 2**61 - 1
                 rows = lists[seed % len(lists)]
                 row = rows[(seed >> 16) % len(rows)]
-                if self._left[row] > 0 and rules.allows(row):
+                is_buried = steering and query.steering and steering.is_buried(query.steering, row)
+                if self._left[row] > 0 and rules.allows(row) and not is_buried:
                     drawn.append(row)
             if drawn:
                 row = min(drawn, key=lambda each: self._price_gap(each, last))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...data.live_counts import LiveCounts
+from ...data.live_counts import LiveCounts, firm_share
 
 
 class LiveItems:
@@ -14,6 +14,7 @@ class LiveItems:
         # Its last entry stays -1, for padding and for the rows that are added later.
         self._indices = np.full(rows.max(initial=-1) + 2, -1, np.int32)
         self._indices[self.rows] = np.flatnonzero(is_known)
+        self.firm_shares = firm_share(counts.sessions)
         # Made-up ids must not make the shop look busier.
         self.total_votes, self.total_today = counts.votes[is_known].sum(axis=0), counts.today[is_known].sum()
 

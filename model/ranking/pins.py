@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ...data.filters import Eligible
 from .batch import Query
 from .strategies import READINGS
 
-SPARE = 3  # for those that an earlier pin has taken, or whose group it has
+SPARE = 2  # beside one for each pin: for those whose group or category an earlier pin has
 
 
 def _may_add(query: Query) -> bool:
@@ -26,27 +27,35 @@ def _pins(query: Query) -> list[tuple[int, int]]:
 def reserve_pins(queries: Sequence[Query], rank: Callable[[Sequence[Query]], None]) -> None:
     """`rank` fills the lists of queries."""
     choices: list[tuple[Query, int, int, Query | list[int]]] = []
+    searches: list[Query] = []
     for query in filter(_may_add, queries):
-        for rule, position in _pins(query):
+        pins, found = _pins(query), dict[Eligible, Query | list[int]]()
+        for rule, position in pins:
             assert query.index.steering is not None
-            eligible = query.index.steering.named_by(query.rules.eligible, rule)
-            if eligible.count > 1:
-                options = query.options.model_copy(update={"k": SPARE, "explain": False})
-                own = Query(
-                    replace(query.request, options=options),
-                    query.index,
-                    READINGS.get(options.strategy, "both"),
+            if (eligible := query.index.steering.named_by(query.rules.eligible, rule)) not in found:
+                found[eligible] = (
+                    eligible.rows.tolist() if eligible.count < 2 else _search(query, eligible, len(pins))
                 )
-                own.rules.restrict(eligible)
-                choices.append((query, rule, position, own))
-            else:
-                choices.append((query, rule, position, eligible.rows.tolist()))
-    rank([own for *_, own in choices if isinstance(own, Query)])
+            choices.append((query, rule, position, found[eligible]))
+        searches += (each for each in found.values() if isinstance(each, Query))
+    rank(searches)
     for query, rule, position, own in choices:
         rows = [row for row, _, _ in own.rules.picks] if isinstance(own, Query) else own
         if query.rules.missing and (row := next(filter(query.rules.allows, rows), None)) is not None:
             query.rules.reserve(row)
             query.pinned[row] = rule, position
+
+
+def _search(query: Query, eligible: Eligible, pins: int) -> Query:
+    options = query.options.model_copy(update={"k": pins + SPARE, "explain": False})
+    own = Query(replace(query.request, options=options), query.index, READINGS.get(options.strategy, "both"))
+    own.rules.restrict(eligible)
+    return own
+
+
+def moves_own_items(query: Query) -> bool:
+    """Whether a pin may bring up an item from beyond the list's end, which must then be ranked too."""
+    return bool(query.steering and query.steering.pins) and not _may_add(query)
 
 
 def place_pins(query: Query) -> None:

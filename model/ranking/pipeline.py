@@ -24,7 +24,7 @@ from ...data.merging import ROWS_AT_ONCE
 from ..engines.protocol import FIRST_CANDIDATES, Engine
 from ..features import Reranker, Scores
 from .batch import Batch, Query
-from .blending import blend, for_blending
+from .blending import blend, limit, unlimited
 from .boosts import boosted_candidates
 from .components import Candidates, Component, Source, SparseSignal
 from .exploration import Exploration
@@ -32,7 +32,7 @@ from .head import BOOST, Columns, Head, LearnedHead
 from .item_index import ItemIndex, Model
 from .live_items import LiveItems
 from .picking import Scored, pick
-from .pins import place_pins, reserve_pins
+from .pins import moves_own_items, place_pins, reserve_pins
 from .request import Options, RankingRequest
 from .signals.live import LiveHead, live_lifts
 from .steering import Steering
@@ -168,19 +168,29 @@ class Pipeline:
         return Batch([Query(request, self.index) for request in requests], self.index)
 
     def recommend(self, requests: Sequence[RankingRequest]) -> list[Query]:
-        asked = (for_blending(request) if request.order_weight else request for request in requests)
-        queries = [Query(each, self.index, READINGS.get(each.options.strategy, "both")) for each in asked]
+        queries = [*map(self._query, requests)]
         if is_steered := self.index.steering is not None:
             reserve_pins(queries, self._rank)
         self._rank(queries)
         for request, query in zip(requests, queries, strict=True):
             if request.order_weight:
-                blend(query, request)
+                blend(query)
             elif query.strategy == NETWORK.strategy and request.options.explore and request.among is None:
                 self.exploration.place(query)
             if is_steered:
                 place_pins(query)
+            if query.request is not request:
+                limit(query, request)
         return queries
+
+    def _query(self, request: RankingRequest) -> Query:
+        reading = READINGS.get(request.options.strategy, "both")
+        query = Query(request, self.index, reading)
+        return (
+            Query(unlimited(request), self.index, reading)
+            if request.order_weight or moves_own_items(query)
+            else query
+        )
 
     def _rank(self, queries: Sequence[Query]) -> None:
         by_strategy: defaultdict[str, list[Query]] = defaultdict(list)
@@ -218,7 +228,9 @@ class Pipeline:
             waiting.sort()
             size *= GROWTH
 
-        is_reranked = size > GROWTH * FIRST_CANDIDATES and self._stages[id(stage)].learned
+        is_reranked = size > GROWTH * FIRST_CANDIDATES and (
+            self._stages[id(stage)].learned or self.index.steering
+        )
         for query, count in zip(batch.queries, earlier, strict=True):
             picks = query.rules.picks
             if is_reranked:  # a later round may find a better item

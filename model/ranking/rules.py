@@ -27,14 +27,26 @@ def chosen_items(events: Sequence[Event]) -> set[str]:
     return in_cart | bought
 
 
+def trigger_items(events: Sequence[Event]) -> set[str]:
+    """The last click and the cart."""
+    if not (chosen := chosen_items(events)):
+        return _last_click(events)
+    return chosen.difference(event.item_id for event in events if event.type == "purchase") | _last_click(
+        events
+    )
+
+
+def _last_click(events: Sequence[Event]) -> set[str]:
+    for event in reversed(events):
+        if event.type != "remove_from_cart":
+            return {event.item_id}
+    return set()
+
+
 def seen_items(events: Sequence[Event], mode: "ExcludeSeen") -> set[str]:
     if mode != "auto":
         return {event.item_id for event in events} if mode == "all" else set()
-    seen = chosen_items(events)
-    for event in reversed(events):
-        if event.type != "remove_from_cart":
-            return seen | {event.item_id}
-    return seen
+    return chosen_items(events) | _last_click(events)
 
 
 class Rules:
@@ -126,7 +138,7 @@ class Rules:
         """Leave out these items' categories, unless the reply would then be short or the items are the caller's."""
         names = frozenset(filter(None, self._catalogue.values("category", rows)))
         if names and self._one_of_a_group:
-            narrower = self._filter._replace(excluded_categories=self._filter.excluded_categories | names)
+            narrower = self._filter._replace(avoided_categories=names)
             if (eligible := self._passing(narrower)).count >= 2 * self.missing:
                 self._wider, self.eligible = self.eligible, eligible
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -35,11 +36,9 @@ class SessionInput:
 
     @classmethod
     def of_set(cls, item_ids: Iterable[str], index: ItemIndex) -> "SessionInput":
-        """The items that the catalogue has, in the order of their ids."""
-        known = [
-            (item_id, row) for item_id in sorted({*item_ids}) if (row := index.catalogue.row(item_id)) >= 0
-        ]
-        del known[MAX_SET:]
+        """The first few items that the catalogue has, in the order of their ids."""
+        rows = ((item_id, index.catalogue.row(item_id)) for item_id in dict.fromkeys(item_ids))
+        known = sorted(islice(((item_id, row) for item_id, row in rows if row >= 0), MAX_SET))
         return cls([item_id for item_id, _ in known], [row for _, row in known], {}, bool(known), True)
 
     @classmethod

@@ -89,6 +89,10 @@ class Steering:
         for number, rule in enumerate(self.rules):
             for name in rule.placements or ():
                 self._by_placement[name] = self._by_placement.get(name, self._anywhere) | 1 << number
+        first = dict[str, int]()
+        self._same_items = [
+            first.setdefault(repr(rule.items), number) for number, rule in enumerate(self.rules)
+        ]
         self._current, self._current_until = 0, -inf
         self._effects = BoundedCache[int, Effect](CACHE_BYTES // 4)
         self._eligible = BoundedCache[Hashable, Eligible](CACHE_BYTES)
@@ -179,7 +183,25 @@ class Steering:
         return self._narrowed(eligible, (effect.boosts, tier), lambda: _tiers(effect.offsets) == tier)
 
     def named_by(self, eligible: Eligible, rule: int) -> Eligible:
-        return self._narrowed(eligible, ("rule", rule), lambda: self._members[:, rule])
+        return self._narrowed(eligible, ("rule", self._same_items[rule]), lambda: self._members[:, rule])
+
+    def excluded_ids(self, effect: Effect) -> set[str]:
+        """Those that are excluded by their id alone, whether the catalogue has them or not."""
+        selectors = (self.rules[number].items for number in _numbers(effect.excludes))
+        return {
+            item
+            for each in selectors
+            if not (each.category or each.brand or each.tag)
+            for item in each.item_id or ()
+        }
+
+    def boosted_rows(self, eligible: Eligible, effect: Effect, count: int) -> np.ndarray:
+        """Up to `count` of each tier, the strongest first."""
+        tiers = (self.of_tier(eligible, effect, tier).rows[:count] for tier, _ in reversed(effect.tiers))
+        return np.concatenate([np.zeros(0, np.intp), *tiers])
+
+    def is_buried(self, effect: Effect, row: int) -> bool:
+        return effect.offsets.item(self._items.codes.item(row)) < 0
 
     def names_row(self, rule: int, row: int) -> bool:
         return self._members.item(self._items.codes.item(row), rule)

@@ -7,7 +7,6 @@ from functools import partial
 from ...common.errors import PasbrError
 from ...common.periodic import Job, on_thread, repeating
 from ...home import open_home
-from ...home.derived import keep_only
 from ...home.edits import add_edits
 from ...home.registry import Home
 from ..errors import StoreUnavailableError
@@ -81,14 +80,12 @@ def _deriving(home: Home, settings: ServiceSettings) -> list[Job]:
 @contextmanager
 def archiving(home: Home, settings: ServiceSettings) -> Iterator[None]:
     """Drain the store until the block ends, and once more after that."""
-    if not settings.live_counts:
-        keep_only(home, "counts", ())
     with ExitStack() as stack:
         for jobs in (
             _draining(home, settings, "Copying catalogue edits", Archiver.copy_edits, EDIT_SECONDS),
             _draining(home, settings, "Archiving", Archiver.archive_clicks, settings.archive_seconds),
             repeating(Job("Expiring old data", partial(expire, home), EXPIRY_SECONDS)),
-            repeating(*_deriving(home, settings)),
+            *map(repeating, _deriving(home, settings)),
         ):
             stack.enter_context(on_thread(jobs, niceness=NICENESS))
         yield

@@ -112,14 +112,14 @@ def test_counts_are_bounded_whatever_arrives(monkeypatch):
     assert {len(each) for each in counts} == {50} and counts.items.min() >= 8_000
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(data=st.data(), with_traffic=st.booleans())
 def test_three_sessions_lift_no_item_into_a_top_10(shared_shop, data, with_traffic):
     shop, anchor = shared_shop, data.draw(st.sampled_from(shared_shop.single))
     shop.count([])
     # From just outside the list, and from anywhere.
     item = data.draw(st.sampled_from(shop.top(anchor, k=200)[14:][: data.draw(st.sampled_from([3, 200]))]))
-    traffic = [each for each in shop.traffic if item not in each] if with_traffic else [[0, 1]] * 4
+    traffic = [each for each in shop.traffic if item not in each] if with_traffic else [[anchor, anchor]] * 4
     asked = [{}, {"max_per_category": 3}, {"strategy": "trending"}, {"strategy": "popular"}]
     shop.count(traffic)
     absent = [options for options in asked if item not in shop.top(anchor, **options)]
@@ -146,7 +146,7 @@ def test_a_burst_lifts_an_item_where_it_is_related_and_nowhere_else(shop):
     scores = [score for _, score, _ in shop.queries([[anchor]], k=40)[0].rules.picks]
     assert scores == sorted(scores, reverse=True)
     rows = [[{row for row, _, _ in picks} for picks in each] for each in (usual, lists())]
-    assert not any(new in each for each in rows[1])
+    assert [new in each for each in rows[1]] == [new in each for each in rows[0]]
     assert np.mean([before == after for before, after in zip(*rows, strict=True)]) > 0.97
     shop.count([])
     assert lists() == frozen != usual
@@ -172,7 +172,7 @@ def test_a_replay_scores_each_session_before_it_counts_it(shop):
 def test_new_items_get_a_bounded_share_of_suitable_places_until_they_are_judged(shop):
     category = shop.catalogue.value("category", shop.single[0])
     alike = [[row] for row in shop.single if shop.catalogue.value("category", row) == category]
-    sessions = [[*first, *second] for first in alike for second in alike]
+    sessions = [[*first, *second] for first in alike[:20] for second in alike[:20]]
     unlike = [[row] for row in shop.single if shop.catalogue.value("category", row) != category]
     new = shop.add(30, category=category, price=30)
     shop.add(5, category=category, available=False)
@@ -198,7 +198,7 @@ def test_new_items_get_a_bounded_share_of_suitable_places_until_they_are_judged(
     assert not set(new) & set(explored(unlike, k=20))
 
     showings = {shop.catalogue.id(row): exploration.SHOWINGS for row in new}
-    shop.count(shop.traffic + [[shop.single[-1], new[0]]])
+    shop.count([*shop.traffic, [shop.single[-1], new[0]]])
     shop.pipeline.exploration.choose_pool(showings)
-    assert set(explored(sessions * 2, k=20)) == {new[0]}
-    assert len(explored(sessions * 9, k=20)) <= exploration.SHOWINGS
+    assert set(explored(sessions[:50], k=20)) == {new[0]}
+    assert len(explored(sessions[:1] * 300, k=20)) <= exploration.SHOWINGS

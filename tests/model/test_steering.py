@@ -116,20 +116,20 @@ def test_a_pin_takes_the_best_of_its_items_and_a_tie_goes_by_name(ask, clicks):
     reply = ask(clicks, {"second": pin, "first": pin}, k=2)
     assert ids(reply) == ids(ask(clicks, category=category, k=2))
     assert [item["rule"] for item in reply["items"]] == ["first", "second"]
+    many = ask(clicks, {f"pin{n}": pin | {"position": n} for n in range(1, 7)})
+    assert ids(many)[:6] == ids(ask(clicks, category=category, k=6))
     capped = ask(clicks, {"second": pin, "first": pin}, max_per_category=1, k=5)["items"]
     assert len({item["category"] for item in capped}) == 5
 
 
-@pytest.mark.parametrize("strategy", ["pasbr", "popular", "trending", "bought_together"])
+@pytest.mark.parametrize("strategy", ADDING)
 def test_a_boost_multiplies_the_odds_of_an_item_that_was_not_retrieved(ask, clicks, strategy):
     far = ask(clicks, k=250, strategy=strategy)["items"][-1]
     boost = {"action": "boost", "weight": 1e6, "items": {"item_id": [far["item_id"]]}}
     reply = ask(clicks, {"up": boost}, strategy=strategy)["items"]
     (found,) = (item for item in reply if item["item_id"] == far["item_id"])
     assert found["rule"] == "up"
-    if (
-        strategy != "bought_together"
-    ):  # whose far items are scored without the evidence of the near ones' sources
+    if strategy in ("pasbr", "popular", "trending"):  # the others' far items come from a later stage
         assert found["score"] == pytest.approx(far["score"] + log(1e6), abs=0.01)
 
 
@@ -147,6 +147,7 @@ def test_a_rule_holds_only_for_its_placements_dates_and_sessions(ask, clicks):
     when, cart = {"when": {"item_id": [other]}}, Event(None, other, "cart")
     assert holds(when, [*clicks, *views([other])]) and holds(when, [cart, *clicks])
     assert not holds(when, [*views([other]), *clicks])
+    assert not holds(when, [cart, cart._replace(type="purchase"), *clicks])
     assert not holds(when, [cart, cart._replace(type="remove_from_cart"), *clicks])
 
 
@@ -160,6 +161,8 @@ def test_a_callers_or_a_visitors_own_items_are_reordered_or_dropped_and_never_ad
     }
     expected = [own[3], own[1], own[2], own[4]]
     assert ids(ask(clicks, rules, among=own)) == expected
+    assert ids(ask(clicks, rules, among=own, k=1)) == expected[:1]
+    assert ids(ask(clicks, {"c": rules["c"] | {"items": {"item_id": ["unknown"]}}}, among=["unknown"])) == []
     assert ids(ask(views(own[::-1]), rules, strategy="recently_viewed")) == expected
 
 

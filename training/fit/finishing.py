@@ -22,11 +22,15 @@ MAX_UNCLICKED_SHARE = 0.1
 SHARE = 0.2
 
 
-def count_tables(sessions: Sessions, items: ItemTable, config: ModelConfig) -> dict[str, np.ndarray]:
-    counters = dict.fromkeys(
-        each.count for each in all_components(config.learned_head)
-    )  # subclasses share one
-    counted = (count(sessions, items, config) for count in counters)
+def count_tables(
+    sessions: Sessions, items: ItemTable, config: ModelConfig, with_purchases: Sessions | None = None
+) -> dict[str, np.ndarray]:
+    """`with_purchases` has the same sessions, and among them those that are one purchase and nothing else."""
+    counters = {each.count: each for each in all_components(config.learned_head)}  # subclasses share one
+    counted = (
+        count((each.counts_lone_purchases and with_purchases) or sessions, items, config)
+        for count, each in counters.items()
+    )
     return {name: table for tables in counted for name, table in tables.items()}
 
 

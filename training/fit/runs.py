@@ -57,11 +57,19 @@ class Fitting:
     device: torch.device
     make_network: NetworkFactory = Network
     histories: Histories | None = None  # of the customers in the whole log
+    with_purchases: Sessions | None = None  # `sessions`, and among them the orders of one line
 
     def first_held_out(self) -> int | None:
         """The first of the sessions that validation leaves out. None where there are too few to spare any."""
         older, _ = split_newest(self.sessions)
         return len(older) if older.sample_count else None
+
+    def tables(self, end: int | None = None) -> dict[str, np.ndarray]:
+        """Of the sessions before `end`, and the orders of one line between them; by default, of all."""
+        sessions, whole = self.sessions.between(0, end or len(self.sessions)), self.with_purchases
+        if whole and end:
+            whole = whole.between(0, int(np.flatnonzero(whole.lengths > 1)[end]))
+        return count_tables(sessions, self.items.table, self.settings.model, whole)
 
     def trainer(self, end: int | None = None) -> Trainer:
         """For the sessions before `end`; by default, for all."""
@@ -111,9 +119,7 @@ def validate(
         return None
     sessions, items, settings = fitting.sessions, fitting.items, fitting.settings
     older, held_out = sessions.between(0, cut), sessions.between(cut, len(sessions))
-    finish = partial(
-        finished, sessions=older, tables=count_tables(older, items.table, settings.model), settings=settings
-    )
+    finish = partial(finished, sessions=older, tables=fitting.tables(cut), settings=settings)
 
     def measure(fitted: TrainedModel) -> dict[str, Any]:
         return metrics(
@@ -193,12 +199,12 @@ def validate_and_fit(
 
     def final_run(trainer: Trainer) -> tuple[TrainedModel, dict[str, Any]]:
         fitted, _ = run_epochs(trainer, "Final run", reporter, None, checkpoints, stop)
-        return fitted, count_tables(sessions, fitting.items.table, fitting.settings.model)
+        return fitted, fitting.tables()
 
     if (is_for_orders := fitting.settings.model.orders_only) or fitting.stays_untrained():
         fitted = untrained(fitting.items, fitting.settings.model)
         validation = validate(fitting, reporter) if is_for_orders else None
-        tables = count_tables(sessions, fitting.items.table, fitting.settings.model)
+        tables = fitting.tables()
     elif _gains_side_by_side(fitting):
         with _half_the_cores(), ThreadPoolExecutor(1, "final-run") as thread:
             try:

@@ -28,6 +28,9 @@ ROUNDS, NEW_FOR_A_ROUND = 3, 30
 PRIOR_SESSIONS = 20
 OLD_FOR_EACH_NEW, MIN_OLD_SESSIONS = 9, 2_000
 MIN_STEPS = 150
+# The learning rate falls in step with the new sessions' share below this one. At the full rate, each small
+# retraining would add more noise than news, and a chain of them would drift down.
+FULL_RATE_SHARE, LEAST_RATE = 0.1, 0.05
 KEEP_ORDER = 20.0  # a `recency` that only mixes sessions with their neighbours
 
 
@@ -116,6 +119,8 @@ class WarmTrainer(Trainer):
         # The vectors were pulled together already. Only as much is made up as this training can undo.
         pull = settings.fit.neighbour_pull * min(1, self._replay.sample_count / sessions.sample_count)
         changes = {"epochs": 1, "recency": KEEP_ORDER, "batch_size": batch_size, "neighbour_pull": pull}
+        rate = np.clip(self._is_new.mean() / FULL_RATE_SHARE, LEAST_RATE, 1)
+        changes["learning_rate"] = settings.fit.learning_rate * float(rate)
         super().__init__(sessions, start.items, settings.changed(changes), device)
         self.network.load_state_dict(start.network.state_dict())
 

@@ -36,6 +36,13 @@ class _LogAmounts(SparseSignal):
             passing = query.rules.eligible.mask.take(ranked).nonzero()[0][: size + 1]
             rows.append(ranked[passing])
             values.append(np.log(amounts[passing]))
+            if len(passing) and self.index.steering and query.steering and query.steering.tiers:
+                # A boosted item counts as just below the last one that has any amount.
+                boosted = self.index.steering.boosted_rows(query.rules.eligible, query.steering, size // 4)
+                boosted = boosted[~np.isin(boosted, rows[-1])][: size // 2]
+                known = dict(zip(ranked.tolist(), np.log(amounts).tolist(), strict=True))
+                own = [known.get(row, np.log(amounts[-1]) - 1) for row in boosted.tolist()]
+                rows[-1], values[-1] = np.concatenate([boosted, rows[-1]]), np.r_[own, values[-1]]
         return Candidates.of_lists(rows, size, values)
 
 

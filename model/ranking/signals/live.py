@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ....common.arrays import along_rows, best_columns
-from ....data.live_counts import FEW_SESSIONS
 from ..batch import Batch
 from ..components import Candidates, ItemSignal, Source
 from ..item_index import ItemIndex
@@ -84,8 +83,7 @@ class LiveHead(Source):
         rises = np.zeros((2, *rows.shape, 3), np.float32)
         logs = np.log((votes + PRIOR_VOTES) / (expected + PRIOR_VOTES)).clip(-MAX_RISE, MAX_RISE)
         rises[0, :, :, :2], rises[0, :, :, 2] = logs * ~is_own[:, :, None], logs[:, :, 0] * is_own
-        is_firm = live.counts.sessions.take(indices) > FEW_SESSIONS
-        np.minimum(rises[0], is_firm[:, :, None] * np.float32(MAX_RISE), out=rises[1])
+        np.minimum(rises[0], MAX_RISE * live.firm_shares.take(indices)[:, :, None], out=rises[1])
 
         paired, shares = self._pairs(batch, live)
         is_same = (paired[:, :, None] == short_rows[:, None, :]).astype(np.float32)

@@ -101,7 +101,7 @@ class Partners(OrderGroup):
         "partner_of_all",
     )
     priors = MappingProxyType({"partner_share": 1.0, "partner_rank": 1.0})
-    candidate_count = 48
+    candidate_count, counts_lone_purchases = 48, True
 
     @staticmethod
     def count(sessions: Sessions, items: ItemTable, config: ModelConfig) -> Tables:

@@ -44,7 +44,7 @@ class TrainedShares:
 class Popularity(ItemSignal):
     """The log of an exponentially decayed count of the sessions that clicked an item, in training and today."""
 
-    name, reads_live_counts = "popularity", True
+    name, reads_live_counts, counts_lone_purchases = "popularity", True, True
 
     def __init__(self, index: ItemIndex) -> None:
         super().__init__(index)

@@ -121,7 +121,7 @@ def test_a_new_item_is_marked_while_it_is_tried_and_then_stops(shop):
 
 def test_only_a_verified_user_has_a_history_and_forget_erases_it(shop):
     one, token = shop.one, sign_user("u1", USER_KEY)
-    bought, viewed, forged, unasked = ids(one.recommend("nobody", k=4))
+    bought, viewed, forged, unasked = ids(one.recommend("nobody", k=4, min_price=1, max_price=1000))
     visit = secrets.token_hex(8)
     one.click(
         secrets.token_hex(8), forged, type="purchase", user_id="u1", user_token=sign_user("u2", USER_KEY)

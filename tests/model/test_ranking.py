@@ -71,7 +71,9 @@ def test_every_strategy_copes_with_an_empty_shop(demo_home, tmp_path, device, en
         for events in sessions
     ]
     for batch in [requests, *([request] for request in requests)]:
-        for reply in recommender.recommend(batch):
-            assert [item["item_id"] for item in reply["items"]] == left
+        for request, reply in zip(batch, recommender.recommend(batch), strict=True):
+            own = {"buy_again": [], "recently_viewed": [each.item_id for each in request.events]}
+            expected = [item for item in left if item in own.get(request.options.strategy, left)]
+            assert [item["item_id"] for item in reply["items"]] == expected
     for events in sessions:
         assert bool(recommender.describe("s", events)["intent"]) == bool(left and events == sessions[1])

@@ -4,28 +4,29 @@ import argparse
 import shutil
 import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import groupby
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from pasbr.common.arrays import offsets_of
 from pasbr.common.errors import PasbrError
 from pasbr.common.progress import SILENT
-from pasbr.data.catalogue import Catalogue
+from pasbr.data.edits import Edits
 from pasbr.data.events import Event
 from pasbr.data.live_counts import count_live
 from pasbr.data.log import Sessions
 from pasbr.home.archive import open_archive
 from pasbr.home.edits import add_edits, read_edits
 from pasbr.home.registry import Home
-from pasbr.model.engines import open_engine
+from pasbr.model.network.trained import TrainedModel
 from pasbr.model.ranking.live_items import LiveItems
 from pasbr.model.ranking.pipeline import Pipeline
 from pasbr.model.ranking.request import Options, RankingRequest
+from pasbr.training import publishing
 from pasbr.training.retraining.schedule import retrain_once
 
 from .accuracy import AT_ONCE
@@ -34,6 +35,13 @@ from .speed.output import print_table
 from .speed.processes import run_pasbr
 
 STEPS_A_DAY, MAX_PREFIX, WEEK = 6, 10, timedelta(7)
+# These take half of a retraining, and change none of these lists.
+LEFT_OUT = {
+    "export_onnx": lambda *_: None,
+    "faults": lambda *_: [],
+    "mine_into": lambda *_: {},
+    "report_section": lambda *_: "",
+}
 Visit = list[Event]
 
 
@@ -51,9 +59,10 @@ class Way:
     clicked: set[str] = field(default_factory=set)  # those of them that were then the next click
 
     def load(self, home: Home) -> None:
-        bundle, self.unlearned = home.open(), []
-        catalogue = Catalogue(bundle.packed_items, read_edits(home))
-        self.pipeline = Pipeline(bundle, open_engine(bundle, "cpu", "onnx"), catalogue)
+        self.pipeline, self.unlearned = (
+            TrainedModel.load(home.open()).pipeline([Edits.of({}), *read_edits(home)]),
+            [],
+        )
 
     def _follow(self, pipeline: Pipeline) -> None:
         rows = pipeline.catalogue.rows([event.item_id for visit in self.unlearned for event in visit])
@@ -159,8 +168,12 @@ def replay(data: Path, name: str, work: Path, day_count: int) -> None:
         records = [event.archive_record() for visit in visits for event in visit]
         with open_archive(home) as archive:
             archive.add([f"{day}/{number}" for number in range(len(records))], records)
-        with suppress(PasbrError):  # the gate has refused it
-            retrain_once(home, lambda: None, "cpu", SILENT, promote=False)
+        try:
+            with patch.multiple(publishing, **LEFT_OUT):
+                retrain_once(home, lambda: None, "cpu", SILENT, promote=False)
+        except PasbrError as refusal:
+            print(refusal)
+        else:
             nightly.load(home)
             promoted += 1
         print(day, *(way.hit_rate([day]) for way in ways.values()), flush=True)

@@ -62,6 +62,7 @@ services:
   retrain:
     <<: *pasbr
     command: [pasbr, retrain, --every, "${PASBR_RETRAIN_EVERY:-6h}"]
+    cpu_shares: 32  # of the usual 1,024, so that shoppers come first
     environment:
       PASBR_REDIS: redis://redis:6379
     volumes: [home:/var/lib/pasbr]

@@ -1,5 +1,6 @@
 """`pasbr retrain`."""
 
+import os
 from functools import partial
 from typing import Annotated
 
@@ -8,6 +9,14 @@ import typer
 from .options import DEFAULT_HOME, Device, HomeFolder, StorageUrl, reporter, stderr, tune_allocator
 from .serve import RedisUrl
 from .train import Promote
+
+NICENESS = 15
+
+
+def give_way() -> None:
+    """For a process that shares its cores with a service: shoppers come first, and idle threads do not spin."""
+    os.nice(NICENESS)
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # read when PyTorch is first imported
 
 
 def retrain(
@@ -42,5 +51,6 @@ def retrain(
     if every is None:
         run()
     else:
+        give_way()
         with following(opened, settings, serving=False):
             repeat(run, parse_interval(every), reporter)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from . import serving
 from .catalogue_sizes import catalogue_sizes
+from .neighbours import neighbours
 from .shops import trained_shop
 from .training import training
 
@@ -12,6 +13,7 @@ OVER_HTTP = {
     "side-by-side": serving.side_by_side,
     "routes": serving.routes,
     "latency": serving.latency,
+    "neighbours": neighbours,
     "feed": serving.feed,
     "catalogue-sizes": catalogue_sizes,
 }

@@ -28,6 +28,8 @@ def side_by_side(shop: Shop, work: Path, seconds: int) -> None:
         traffic.store_sessions(ours, shop)
         traffic.store_sessions(embedded, shop)
         traffic.store_plain_sessions(redis, shop)
+        for name in ("on-redis", "embedded"):
+            traffic.wait_for_live_counts(work / name)
         servers = {
             "Empty FastAPI route": (empty, [request("GET", "/")]),
             "Plain FastAPI + DGL": (plain, requests),
@@ -73,6 +75,8 @@ def routes(shop: Shop, work: Path, seconds: int) -> None:
         )
         peak(server, plain, 1)
         yield "Recommendations", peak(server, plain, seconds).rate
+        with traffic.steering(server, shop):
+            yield "Recommendations, under 100 rules", peak(server, plain, seconds).rate
         yield "Recommendations, filtered", peak(server, filtered, seconds).rate
         with traffic.editing(server, shop):
             yield "Recommendations, filtered, while prices change", peak(server, filtered, seconds).rate
@@ -81,6 +85,7 @@ def routes(shop: Shop, work: Path, seconds: int) -> None:
 
     with redis_server() as redis, pasbr_server(shop.fresh_home(work / "on-redis"), redis) as server:
         traffic.store_sessions(server, shop)
+        traffic.wait_for_live_counts(work / "on-redis")
         rates = dict(rows(server))
     relative = ((name, rate, f"{rate / rates['Recommendations']:.0%}") for name, rate in rates.items())
     print_table("Each route, on Redis", ("Request", "A second", "Of the first row"), relative)

@@ -2,11 +2,15 @@
 
 import random
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 from redis import Redis
+
+from pasbr.home import derived
 
 from .load import request
 from .processes import ADMIN_KEY, Server
@@ -99,6 +103,34 @@ def editing(server: Server, shop: Shop) -> Iterator[None]:
         raise SystemExit("An edit failed.")
 
 
+@contextmanager
+def steering(server: Server, shop: Shop) -> Iterator[None]:
+    """A hundred rules: boosts, exclusions and pins; half for all sessions, and half after a click in some category."""
+    with admin_client(server) as client:
+        items, chance = client.get("/items?limit=10000").json()["items"], random.Random(0)
+        actions = [{"action": "boost", "weight": each} for each in (0.3, 1.5, 2, 3, 3, 10)]
+        actions += [{"action": "exclude"}] * 3 + [{"action": "pin", "position": 3}]
+        for number in range(100):
+            item, other, rule = *chance.sample(items, 2), actions[number % 10]
+            is_one = rule["action"] == "pin" and number < 90
+            rule = rule | {
+                "items": {"item_id": item["item_id"]} if is_one else {"category": item["category"]}
+            }
+            rule |= {"when": {"category": other["category"]}} if number >= 50 else {}
+            client.put(f"/rules/{number}", json=rule).raise_for_status()
+        time.sleep(1)
+        yield
+        for number in range(100):
+            client.delete(f"/rules/{number}").raise_for_status()
+        time.sleep(1)
+
+
+def wait_for_live_counts(home: Path) -> None:
+    while not any(home.glob(f"{derived.FOLDER}/counts-*")):
+        time.sleep(0.2)
+    time.sleep(1)
+
+
 def other_routes(shop: Shop) -> dict[str, list[bytes]]:
     """In an order where no row changes what a later one reads."""
     chance, numbered = random.Random(0), list(enumerate(shop.sessions))
@@ -107,6 +139,10 @@ def other_routes(shop: Shop) -> dict[str, list[bytes]]:
         "Recommendations, `explain=true`": recommendations(shop, ["&explain=true"]),
         "Recommendations, `max_per_category=3`": recommendations(shop, ["&max_per_category=3"]),
         "Recommendations, `strategy=context`": recommendations(shop, ["&strategy=context"]),
+        "Recommendations, `k=500`": [each.replace(b"k=20", b"k=500") for each in recommendations(shop)],
+        "Recommendations, `strategy=trending`": recommendations(shop, ["&strategy=trending"]),
+        "Recommendations, `strategy=bought_together`": recommendations(shop, ["&strategy=bought_together"]),
+        "Recommendations, `strategy=recently_viewed`": recommendations(shop, ["&strategy=recently_viewed"]),
         "Recommendations, unknown session": recommendations(shop, name="unknown"),
         "Click": clicks(shop, "c"),
         "`POST /recommendations`": [

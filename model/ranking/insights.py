@@ -17,7 +17,7 @@ from .signals.price import tolerances
 from .strategies import NETWORK, PATTERNS
 
 MAX_INTENTS = 5
-INTENT_OPTIONS, CONTEXT_OPTIONS = Options(k=200, exclude_seen="none"), Options(exclude_seen="all")
+INTENT_OPTIONS, CONTEXT_OPTIONS = Options(k=48, exclude_seen="none"), Options(exclude_seen="all")
 # A session's price range is its tolerance, give or take this much in percentile.
 PERCENTILE_MARGIN = 0.15
 

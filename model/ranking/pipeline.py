@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...common.arrays import best_columns, flat_indices
 from ...data.catalogue import Catalogue
 from ...data.edits import Edits
 from ...data.events import views
@@ -34,6 +33,7 @@ from .live_items import LiveItems
 from .picking import Scored, pick
 from .pins import moves_own_items, place_pins, reserve_pins
 from .request import Options, RankingRequest
+from .shortlists import shortlist
 from .signals.live import LiveHead, live_lifts
 from .steering import Steering
 from .strategies import NETWORK, READINGS, SEGMENTED, STRATEGIES, Stage
@@ -41,7 +41,6 @@ from .strategies import NETWORK, READINGS, SEGMENTED, STRATEGIES, Stage
 AnyComponent = TypeVar("AnyComponent", bound=Component)
 
 GROWTH = 4
-SHORTLIST_SHARE = 5 / 8  # of the size that the sources are asked for
 # A shortlist need not be exact. Without this margin, equal vectors would have every one of them scored.
 SHORTLIST_MARGIN = 1.0
 CANDIDATES_AT_ONCE = 2**16
@@ -213,8 +212,8 @@ class Pipeline:
         earlier = [len(each.picks) for each in rules]
         waiting, size = list(range(len(batch))), FIRST_CANDIDATES
         while waiting:
-            ready = [number for number in waiting if 2 * rules[number].missing <= size]
-            waiting = [number for number in waiting if 2 * rules[number].missing > size]
+            ready = [number for number in waiting if rules[number].least_candidates <= size]
+            waiting = [number for number in waiting if rules[number].least_candidates > size]
             at_once = max(1, CANDIDATES_AT_ONCE // size)
             for first in range(0, len(ready), at_once):
                 numbers = ready[first : first + at_once]
@@ -259,8 +258,9 @@ class Pipeline:
         sources, found = [], []
         for source in built:
             answers = boosted_candidates(source, batch, head, size)
-            sources += [source] * len(answers)
-            found += answers
+            if isinstance(source, SparseSignal) or source.reaches_all or answers[0].rows.size:
+                sources += [source] * len(answers)
+                found += answers
         rows, known = _union(sources, found)
         rows = batch.only_eligible(rows)
         signals = head.signals(batch, rows, known)
@@ -268,7 +268,8 @@ class Pipeline:
         total = np.where(rows >= 0, total, -np.inf)
         bounds = [each.upper_bounds[:, None] for each in found if each.upper_bounds is not None]
         bound = reduce(np.maximum, bounds) if bounds else -np.inf
-        certain = (total > (bound - SHORTLIST_MARGIN if learned else bound)).sum(axis=1)
+        is_certain = total > (bound - SHORTLIST_MARGIN if learned else bound)
+        certain = is_certain.sum(axis=1)
         has_more = [*map(any, zip(*(each.has_more or [False] * len(batch) for each in found), strict=True))]
         if learned is None:
             return Scored(rows, signals, Scores(total, price_fit), certain.tolist(), has_more)
@@ -276,15 +277,11 @@ class Pipeline:
         named = sum(
             each.rows.shape[1] for source, each in zip(sources, found, strict=True) if source.is_shortlisted
         )
-        width = int(SHORTLIST_SHARE * size)
-        if rows.shape[1] > named + width:
-            is_cut = (rows[:, named:] >= 0).sum(axis=1) > width
-            certain = np.where(is_cut, np.minimum(certain, width), certain)
-            has_more = (is_cut | has_more).tolist()
-            total[:, :named] = np.inf
-            best = flat_indices(total, np.sort(best_columns(total, named + width), axis=1))
-            rows, price_fit = rows.take(best), price_fit.take(best)
-            signals = {name: column.take(best) for name, column in signals.items()}
+        if cut := shortlist(batch, rows, total, is_certain, named, size):
+            certain = cut.certain
+            has_more = (cut.has_more | has_more).tolist()
+            rows, price_fit = cut.rows, price_fit.take(cut.indices)
+            signals = {name: column.take(cut.indices) for name, column in signals.items()}
         inputs = learned.inputs(batch, rows, signals)
         total = np.where(rows >= 0, learned.score(inputs) + price_fit + signals.get(BOOST, 0), -np.inf)
         return Scored(rows, signals, Scores(total, price_fit), certain.tolist(), has_more, inputs)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .request import ExcludeSeen, RankingRequest
 
 Pick = tuple[int, float, float]  # row, score, price_fit
+CROWDING, MOST_AT_FIRST = 50, 1536
 
 
 def chosen_items(events: Sequence[Event]) -> set[str]:
@@ -98,6 +99,13 @@ class Rules:
     def _passing(self, conditions: Filter) -> Eligible:
         eligible = self._catalogue.eligible(conditions)
         return self._narrow(eligible) if self._narrow else eligible
+
+    @property
+    def least_candidates(self) -> int:
+        """With fewer, a round would rarely fill the reply. The best items crowd into few categories."""
+        if not self._cap:
+            return 2 * self.missing
+        return max(2 * self.missing, min(CROWDING * self.missing // self._cap, MOST_AT_FIRST))
 
     def restrict(self, eligible: Eligible) -> None:
         """Choose among these alone, as among a caller's own items."""

@@ -8,9 +8,10 @@ from scipy import optimize, special
 from ...common.arrays import resized
 from ...data.items import ItemTable
 from ...data.log import Sessions
+from ...model.ranking.batch import Batch
 from ...model.ranking.pipeline import Pipeline
 from ...model.ranking.signals.live import WEIGHTS, LiveHead, LiveInputs, live_lifts
-from ...model.ranking.strategies import NETWORK
+from ...model.ranking.strategies import NETWORK, SESSION_AS_SET
 from ..evaluation.ranking import prefix_requests, replayed
 from .head import is_usual
 
@@ -23,13 +24,14 @@ BOUNDS = (0, 1), (0, 1), (0, 1), (0.3, 2)
 def _shortlists(pipeline: Pipeline, sessions: Sessions, items: ItemTable) -> Iterator[list[np.ndarray]]:
     """Of the first batch of each step, where they hold their target: scores without the counts, and inputs."""
     weights, usual, first = pipeline.component(LiveHead).weights, is_usual(sessions), 0
+    stage = SESSION_AS_SET if pipeline.index.model.config.orders_only else NETWORK
     for part in replayed(pipeline, sessions, items, STEPS):
         requests, targets = next(prefix_requests(pipeline, part, items))
         queries = pipeline.batch(requests).queries
-        kept = [n for n, query in enumerate(queries) if usual[first + n] and NETWORK.applies(query)]
+        kept = [n for n, query in enumerate(queries) if usual[first + n] and stage.prepare(query)]
         first += part.sample_count
         if kept and pipeline.index.live:
-            scored = pipeline.score(NETWORK, pipeline.batch([requests[number] for number in kept]))
+            scored = pipeline.score(stage, Batch([queries[number] for number in kept], pipeline.index))
             assert scored.live_inputs is not None
             inputs = LiveInputs(*(each[0] for each in scored.live_inputs))
             is_target = (scored.rows == targets[kept, None]) & (scored.rows >= 0)

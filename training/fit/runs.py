@@ -135,9 +135,9 @@ def validate(
     if model.head:
         with reporter.task("Fitting the head"):
             model, folds = _cross_fitted(model, fitting, held_out)
-    if not settings.model.orders_only:
-        live = fit_live_weights(model.pipeline(), held_out, items.table)
-        model = replace(model, weights={**model.weights, **live})
+    model = replace(
+        model, weights={**model.weights, **fit_live_weights(model.pipeline(), held_out, items.table)}
+    )
     return Validation(
         older, held_out, model, curve, folds, rank_folds(folds, AS_PUBLISHED), fitting.histories
     )

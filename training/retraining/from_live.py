@@ -89,13 +89,17 @@ class FromLive:
         )
         # A warm start only adjusts a model. Once a log has doubled, a new one gains more than it costs.
         earlier = plan.lineage.restarted_with
-        has_doubled = earlier is not None and self.log.sessions.sample_count > 2 * earlier
-        self._starts_afresh = has_doubled or not self._model.is_trained.any()
+        self._has_doubled = earlier is not None and self.log.sessions.sample_count > 2 * earlier
+        self._starts_afresh = self._has_doubled or not self._model.is_trained.any()
 
     def fitting(
         self, sessions: Sessions, items: TrainingItems, settings: Settings, device: torch.device
     ) -> WarmFitting:
         torch.manual_seed(settings.fit.seed)  # for the weights of new categories
+        if (
+            settings.model.orders_only and self._model.config.orders_only
+        ):  # its heads carry on, without a network
+            self._starts_afresh = self._has_doubled
         start = grown(self._start, items, settings.model)
         return WarmFitting(
             sessions,

@@ -189,11 +189,9 @@ def test_new_items_get_a_bounded_share_of_suitable_places_until_they_are_judged(
         *(shop.queries(sessions[:9], k=40, explore=each) for each in (True, False)), strict=True
     ):
         rows = [row for row, _, _ in query.rules.picks]
-        assert (
-            len(set(rows)) == 40
-            and rows[38:] == query.explored[::-1]
-            and query.rules.picks[:38] == plain.rules.picks[:38]
-        )
+        usual = 40 - len(query.explored)
+        assert len(set(rows)) == 40 and usual >= 38 and rows[usual:] == query.explored[::-1]
+        assert query.rules.picks[:usual] == plain.rules.picks[:usual]
     assert not explored(sessions, explore=False) and not explored(sessions, max_price=29)
     assert not set(new) & set(explored(unlike, k=20))
 

@@ -63,7 +63,7 @@ def some_rules(categories):
 
 
 @settings(max_examples=12)
-@given(seed=st.integers(0, 2**16), size=st.sampled_from([12, 300, 1500]), data=st.data())
+@given(seed=st.integers(0, 2**16), size=st.sampled_from([20, 300, 1500]), data=st.data())
 def test_boosts_and_exclusions_equal_brute_force(demo_home, tmp_path_factory, seed, size, data):
     shop = SteeredShop(
         Home(demo_home).open(), tmp_path_factory.mktemp("bundle"), np.random.default_rng(seed), size

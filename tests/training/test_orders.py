@@ -27,9 +27,7 @@ from support.models import bare_items, sessions_of
 
 EXTRAS = {"washer": "detergent", "phone": "case", "tent": "peg", "bike": "lock"}
 KINDS, SIZE, DAY = [*EXTRAS, *EXTRAS.values()], 15, 86400
-ITEMS = [
-    (f"{kind}-{n}", f"{kind} model {n}x{kind[0]}", kind, 10 + 10 * n) for kind in KINDS for n in range(SIZE)
-]
+ITEMS = [(f"{kind}-{n}", f"{kind} model {kind}{n}", kind, 10 + 10 * n) for kind in KINDS for n in range(SIZE)]
 
 
 def kind_of(item_id):

@@ -140,6 +140,7 @@ def test_contexts_are_named_after_their_items(view, service):
     service.edit(*({"item_id": item["item_id"], "title": None, "brand": "Acme"} for item in items))
     labels = {f"Acme {item['category']} ({item['item_id']})" for item in items}
     assert service.admin.get("/contexts").json()["communities"][0]["patterns"][0]["titles"][0][0] in labels
+    service.edit(*({name: item[name] for name in ("item_id", "title", "brand")} for item in items))
 
 
 def test_the_examples_in_the_api_s_page_work_and_add_no_item(page, service):

@@ -51,6 +51,9 @@ services:
       PASBR_ADMIN_KEY: ${PASBR_ADMIN_KEY:-}
       PASBR_API_KEY: ${PASBR_API_KEY:-}
       PASBR_CORS_ORIGINS: ${PASBR_CORS_ORIGINS:-}
+      PASBR_USER_KEY: ${PASBR_USER_KEY:-}
+      PASBR_LIVE_COUNTS: ${PASBR_LIVE_COUNTS:-}
+      PASBR_EXPLORE: ${PASBR_EXPLORE:-}
     ports: ["127.0.0.1:${PASBR_PORT:-8000}:8000"]
     volumes: [home:/var/lib/pasbr]
     depends_on:

@@ -172,6 +172,14 @@ def test_a_customers_history_shapes_their_lists(shop):
     ]
 
 
+@pytest.mark.parametrize("strategy", ["pasbr", "bought_together"])
+def test_a_guests_list_does_not_depend_on_the_customers_beside_it(shop, strategy):
+    guest = RankingRequest(Options(strategy=strategy), views(["phone-3"]))
+    customer = RankingRequest(Options(strategy=strategy), cart("tent-1"), history=shop.history("c22"))
+    alone, beside = (shop.pipeline.recommend(each)[0].rules.picks for each in ([guest], [guest, customer]))
+    assert np.allclose(alone, beside, atol=1e-3)
+
+
 def test_a_history_moves_the_price_tolerance(with_views):
     def fits(*item_ids):
         rows = with_views.pipeline.catalogue.rows(item_ids)

@@ -96,7 +96,6 @@ WOOCOMMERCE = ProductExport(
         "sale_until": "Date sale price ends",
         "available": "In stock?",
         "image": "Images",
-        "url": "External URL",
     },
     off_sale={
         "Published": ["false", "2", "draft", "private", "pending"],

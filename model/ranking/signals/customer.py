@@ -58,7 +58,7 @@ def _habits(count: int, known: dict[int, History]) -> Habits:
         queries, rows, [*weights / totals[:, queries], ages < 1, in_small, np.exp2(-ages / 10)]
     )
     lines = np.bincount(queries, minlength=count).clip(min=1)
-    repeats = 1 - purchases.sizes(count) / lines
+    repeats = 1 - purchases.sizes(count).clip(min=1) / lines
     summary = (
         np.log1p(totals[-1]),
         np.log1p(days_ago.clip(max=MAX_DAYS)),

@@ -113,6 +113,8 @@ class Supervisor(Multiprocess):
         return signal.SIGINT in self.signal_queue or signal.SIGTERM in self.signal_queue
 
     def _wait_for_start(self, process: Process) -> bool:
+        # With our copy of its end open, a worker that dies during a health check would be waited for.
+        process.child_conn.close()
         deadline = time.monotonic() + START_SECONDS
         while not process.wait_until_ready(1):
             if process.exitcode is not None or self._is_asked_to_stop() or time.monotonic() > deadline:

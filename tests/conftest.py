@@ -18,6 +18,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        marker = item.get_closest_marker("slow_with")
+        if marker and any(value in marker.args for value in item.callspec.params.values()):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def demo_home(tmp_path_factory):
     """A home trained on the synthetic shop, whose files are in `shop/`. Tests share it, so only read it.

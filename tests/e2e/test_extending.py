@@ -48,6 +48,7 @@ def test_a_strategy_serves_a_model_that_predates_it_and_a_new_signal(package, ho
         assert client.recommendations_for([dearest.item_id]).strategy == "pasbr"
 
 
+@pytest.mark.slow
 def test_a_signal_is_counted_and_weighed_and_a_field_is_read_and_served(package, tmp_path):
     assert len(apply_section("Add a signal", package)) == 2
     assert len(apply_section("Add an item field", package)) == 1

@@ -127,7 +127,10 @@ def test_a_training_steps_loss_in_mixed_precision_and_its_update_of_the_table(fa
     columns = (column[batch.items] for column in (trainer._log_q, *trainer._features))
     with faked(trainer._rate, *batch, *columns) as (rate, *tensors):
         batch, (log_q, *items) = LocalBatch(*tensors[: len(batch)]), tensors[len(batch) :]
-        network, table = network_on_gpu(preset).requires_grad_(False), RowOptimizer(items[0], 0.1)
+        network, table = (
+            network_on_gpu(preset).requires_grad_(False),
+            RowOptimizer(items[0], 0.1, items[0].new_ones(len(items[0]))),
+        )
         with OnlyOnTheGpu():
             assert network.encoder.prediction(network.encoder.prediction.weight).dtype == torch.bfloat16
             loss = next_click_loss(network, batch, ItemFeatures(*items), log_q, fixed_shapes=True)

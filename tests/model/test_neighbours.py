@@ -75,7 +75,7 @@ def test_a_value_is_put_down_to_the_clicks_that_gave_it():
     table = table_of([[0, 2], [1, 3], [1, 2]])
     items = TrainingItems(ItemTable([*map(str, range(ITEMS))], {"price": [1.0] * ITEMS}))
     embeddings, weights = np.ones((ITEMS, 8), np.float32), {"neighbours": 1.0}
-    tables = {"neighbours": table, "popularity": np.ones(ITEMS, np.float32)}
+    tables = {"neighbours": table, "popularity": np.ones(ITEMS, np.float32), "trend": np.zeros(ITEMS)}
     pipeline = TrainedModel(random_network(), items, embeddings, tables, weights).pipeline()
     events = [Event(None, "0"), Event(None, "unknown", price=1.0), Event(None, "1")]
     batch = pipeline.batch([RankingRequest(Options(), events)])

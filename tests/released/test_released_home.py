@@ -104,6 +104,7 @@ def test_commands_open_it_whole(deployment, expected, tmp_path):
     assert archived_clicks(deployment, tmp_path / "backup") == kept
 
 
+@pytest.mark.slow_with("redis", "bucket")
 def test_it_serves_the_same_retrains_and_rolls_back(deployment, expected, tmp_path):
     trained, retrained = (entry["version"] for entry in expected["models"])
     with deployment.service() as service:

@@ -48,6 +48,7 @@ if os.environ["RANK"] == "0":
 """
 
 
+@pytest.mark.slow
 def test_two_processes_train_the_model_that_one_does(tmp_path):
     (tmp_path / "train.py").write_text(SCRIPT)
     address = ["--master-addr", "127.0.0.1", "--master-port", str(free_port())]

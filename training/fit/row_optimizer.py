@@ -15,8 +15,9 @@ class RowOptimizer:
     as far, so there is no momentum here, and one mean square a row is all the state that it needs.
     """
 
-    def __init__(self, table: Tensor, weight_decay: float) -> None:
-        self._table = table
+    def __init__(self, table: Tensor, weight_decay: float, speeds: Tensor) -> None:
+        """`speeds` multiply each row's steps."""
+        self._table, self._speeds = table, speeds
         self._weight_decay = weight_decay
         self._squares = table.new_zeros(len(table))
         # The step count and the sum of the learning rates: now, and when each row was last written.
@@ -42,7 +43,9 @@ class RowOptimizer:
         faded = self._squares[rows] * ((self._now[0] - self._written[rows, 0]).float() * log_decay).exp()
         squares = faded + (1 - SQUARES_DECAY) * gradients.square().mean(1)
         deviations = (squares / -(self._now[0].float() * log_decay).expm1()).sqrt() + 1e-8
-        updated = values * (1 - rate * self._weight_decay) - gradients * (rate / deviations).unsqueeze(1)
+        updated = values * (1 - rate * self._weight_decay) - gradients * (
+            rate * self._speeds[rows] / deviations
+        ).unsqueeze(1)
         self._table.index_copy_(0, rows, updated)
         self._squares.index_copy_(0, rows, squares)
         self._written.index_copy_(0, rows, self._now.expand(len(rows), 2))

@@ -84,7 +84,8 @@ class Trainer:
         spare = ItemFeatures(*(np.concatenate([column, np.zeros_like(column[:1])]) for column in features))
         self._features, self._categories = as_tensors(spare, device), spare.category
         self._log_q = torch.as_tensor(np.append(self._sampler.log_q, np.float32(0)), device=device)
-        self._table = RowOptimizer(self._features.id_embedding, fit.item_weight_decay)
+        speeds = torch.as_tensor(np.append(self._row_speeds(), 1), dtype=torch.float32, device=device)
+        self._table = RowOptimizer(self._features.id_embedding, fit.item_weight_decay, speeds)
         self._rate = torch.zeros((), device=device)
         self._optimizer = torch.optim.AdamW(
             self.network.parameters(),
@@ -102,6 +103,10 @@ class Trainer:
 
     def _session_counts(self) -> np.ndarray:
         return session_counts(self._sessions, len(self._items))
+
+    def _row_speeds(self) -> np.ndarray:
+        """Each ID embedding's learning rate, as a multiple of the network's."""
+        return np.ones(len(self._items))
 
     @cached_property
     def _co_visits(self) -> sparse.csr_array:

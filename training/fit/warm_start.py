@@ -96,6 +96,10 @@ def _replay(
     return _without_repeated_steps(sessions.select(np.r_[old, np.tile(new, rounds)][positions.argsort()]))
 
 
+def _rate_shares(new_shares: np.ndarray) -> np.ndarray:
+    return np.clip(new_shares / FULL_RATE_SHARE, LEAST_RATE, 1)
+
+
 class WarmTrainer(Trainer):
     """Carries on from a model that has learned `sessions` up to `first_new`, for one epoch of replay."""
 
@@ -119,8 +123,8 @@ class WarmTrainer(Trainer):
         # The vectors were pulled together already. Only as much is made up as this training can undo.
         pull = settings.fit.neighbour_pull * min(1, self._replay.sample_count / sessions.sample_count)
         changes = {"epochs": 1, "recency": KEEP_ORDER, "batch_size": batch_size, "neighbour_pull": pull}
-        rate = np.clip(self._is_new.mean() / FULL_RATE_SHARE, LEAST_RATE, 1)
-        changes["learning_rate"] = settings.fit.learning_rate * float(rate)
+        self._rate_share = float(_rate_shares(self._is_new.mean()))
+        changes["learning_rate"] = settings.fit.learning_rate * self._rate_share
         super().__init__(sessions, start.items, settings.changed(changes), device)
         self.network.load_state_dict(start.network.state_dict())
 
@@ -130,6 +134,11 @@ class WarmTrainer(Trainer):
     def _session_counts(self) -> np.ndarray:
         """An item whose sessions have left the window keeps its vector."""
         return np.maximum(super()._session_counts(), self._is_learned)
+
+    def _row_speeds(self) -> np.ndarray:
+        """An item with more news than the shop, such as a new one, goes by its own share."""
+        new = session_counts(self._sessions.select(np.flatnonzero(self._is_new)), len(self._is_learned))
+        return np.maximum(_rate_shares(new / np.maximum(self._counts, 1)) / self._rate_share, 1)
 
     def _starting_vectors(self) -> np.ndarray:
         """The vectors as training had them, each moved towards the items that it has newly been clicked with.

@@ -8,6 +8,7 @@ from support.faults import Shoppers, archived
 from support.processes import PASBR, Service, environment, eventually, ids, pasbr
 
 
+@pytest.mark.slow_with("redis")
 def test_a_backup_taken_under_load_restores_the_model_the_edits_and_the_clicks(
     home, store, tmp_path, item_ids
 ):

@@ -13,6 +13,7 @@ from support.faults import Shoppers, archived, stored, workers
 from support.processes import PASBR, Service, environment, eventually, pasbr
 
 
+@pytest.mark.slow_with("redis")
 def test_no_kill_loses_or_doubles_an_acknowledged_click(home, store):
     # So often that the service is killed in the middle of archiving.
     with Service(home, workers=2, archive_seconds=0.01, **store) as service:

@@ -21,6 +21,7 @@ def refusal(*arguments, **settings):
     return result.stderr
 
 
+@pytest.mark.slow
 def test_no_other_home_takes_a_shops_clicks_and_a_backup_is_still_restored(
     home, own_redis, tmp_path, item_ids
 ):

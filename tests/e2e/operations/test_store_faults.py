@@ -7,6 +7,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+import pytest
+
 from pasbr.data.edits import Edits
 from pasbr.home.archive import open_archive
 from pasbr.home.edits import (
@@ -95,6 +97,7 @@ def test_a_worker_that_was_busy_does_not_blame_the_store(tmp_path, redis_server)
     assert b'"x"' in appended[0].session
 
 
+@pytest.mark.slow
 def test_edits_outlive_a_redis_that_comes_back_empty(home, tmp_path, item_ids):
     early, late = item_ids[:2]
 
@@ -122,6 +125,7 @@ def test_edits_outlive_a_redis_that_comes_back_empty(home, tmp_path, item_ids):
             assert stored_edits(Home(home)).keys() == {early, late}
 
 
+@pytest.mark.slow
 def test_an_outage_does_not_bring_back_an_older_edit(home, own_redis, item_ids):
     item, settings = item_ids[0], {"redis": own_redis.url, **DEFAULT_TIMEOUTS}
     # The lock keeps the journal from being folded into a segment.

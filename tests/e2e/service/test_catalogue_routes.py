@@ -129,6 +129,7 @@ def test_only_an_edit_that_adds_an_item_brings_it_into_a_model_that_lacks_it(dem
     assert catalogue.listed[catalogue.rows(["repriced", "added"])].tolist() == [False, True]
 
 
+@pytest.mark.slow_with("sqlite")
 def test_a_feed_replaces_the_catalogue_unless_it_looks_cut_off(service, tmp_path):
     def items(*arguments, **options):
         return pasbr(

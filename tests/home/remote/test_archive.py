@@ -91,6 +91,7 @@ def kill_at(patch, objects, step):
     patch.setattr(lease, "RENEWALS", 0.0001)
 
 
+@pytest.mark.slow
 def test_each_click_is_archived_once_wherever_a_replica_is_killed(machine, settings_of, monkeypatch):
     survivor, expected = machine(), []
     for step in itertools.count():
@@ -113,6 +114,7 @@ def test_each_click_is_archived_once_wherever_a_replica_is_killed(machine, setti
     assert waiting(settings_of(survivor)) == 0
 
 
+@pytest.mark.slow
 def test_no_edit_is_lost_wherever_a_replica_is_killed(machine, settings_of, monkeypatch):
     monkeypatch.setattr("pasbr.service.stores.redis.EDIT_LOG_SECONDS", 0)
     survivor, expected = machine(), {}

@@ -40,6 +40,7 @@ def archived(home):
         return sorted(row[0] for row in archive.query("SELECT session_id FROM clicks").fetchall())
 
 
+@pytest.mark.slow
 def test_two_replicas_act_as_one_service_and_outlast_the_storage(first, server, replica, settings_of):
     old, new = first.live_version(), copy_version(first, demo=False)
     one, two = replica("one"), replica("two")

@@ -73,6 +73,7 @@ def test_the_gate_knows_what_is_in_the_cart(small_shop):
 
 
 @pytest.mark.parametrize("has_log", [True, False])
+@pytest.mark.slow
 def test_records_that_ignore_groups_do_not_bar_an_equal_model(small_shop, has_log):
     """Format 1 measured lists with several items of a group, which hold far more targets."""
     home, items = small_shop.home, [("item_id", "group"), *((f"i{n}", n // 3) for n in range(120))]

@@ -2,10 +2,13 @@
 
 import shutil
 
+import pytest
+
 from pasbr.home.registry import Home
 from support.processes import Service, eventually, ids, pasbr
 
 
+@pytest.mark.slow_with("sqlite")
 def test_clicks_on_new_items_are_learned_served_and_rolled_back(home, store):
     shutil.rmtree(home / "shop")  # the log that it was trained on
     first = Home(home).live_version()

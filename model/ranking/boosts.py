@@ -19,7 +19,7 @@ def boosted_candidates(source: Source, batch: Batch, head: Head, size: int) -> l
         own = usual
         if tier > 1:
             eligible = [steering.of_tier(*each, tier) for each in zip(batch.eligible, effects, strict=True)]
-            own = source.candidates(batch.among(eligible), head, size)
+            own = source.candidates(batch.among(eligible), head, size // 2)
         assert own.upper_bounds is not None
         found.append(
             own._replace(upper_bounds=own.upper_bounds + np.array([each.get(tier, 0) for each in highest]))

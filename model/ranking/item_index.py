@@ -1,12 +1,13 @@
 """The catalogue as a model sees it: each item's features, and its vector in the engine's search index."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ...common.arrays import resized
+from ...common.arrays import along_rows, best_columns, resized
 from ...common.row_files import rows_or_zeros
 from ...data.catalogue import Catalogue
 from ...data.filters import Eligible
@@ -32,6 +33,7 @@ Model: TypeAlias = "Bundle | TrainedModel"
 BIAS_SCALE = 5.0
 PATH_LEVELS = 4  # a deeper path has its first three, and itself
 SESSIONS_TABLE = "sessions"  # only a model with a learned head has it
+GATHERED_ROWS = 2048  # so few eligible items are scored directly, without a scan of all
 START_LENGTH = 1.3  # since a mean of vectors is shorter than they are
 
 
@@ -141,16 +143,26 @@ class ItemIndex:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Maximum inner product search: rows padded with -1, and a bound on similarity plus bias for the rest."""
         queries = self._queries(encoding)
-        wide = [index for index, allowed in enumerate(eligible) if allowed.count > size]
-        if len(wide) == len(eligible):
+        few, narrow = (
+            max(size, min(GATHERED_ROWS, len(self.catalogue) // 16)),
+            defaultdict[Eligible, list[int]](list),
+        )
+        for index, allowed in enumerate(eligible):
+            if allowed.count <= few:
+                narrow[allowed].append(index)
+        if not narrow:
             rows, bounds = self.engine.search(queries, eligible, size)
         else:
-            width = size if wide else max(allowed.count for allowed in eligible)
+            width = min(size, max(allowed.count for allowed in eligible))
             rows, bounds = np.full((len(eligible), width), -1), np.full(len(eligible), -np.inf)
-            for index, allowed in enumerate(eligible):
+            for allowed, own in narrow.items():
                 if allowed.count <= size:
-                    rows[index, : allowed.count] = allowed.rows
-            if wide:
+                    rows[own, : allowed.count] = allowed.rows
+                else:
+                    products = queries[own] @ self.engine.item_vectors(allowed.rows).T
+                    best = best_columns(products, size)
+                    rows[own], bounds[own] = allowed.rows.take(best), along_rows(products, best).min(axis=1)
+            if wide := [index for index, allowed in enumerate(eligible) if allowed.count > few]:
                 rows[wide], bounds[wide] = self.engine.search(
                     queries[wide], [eligible[i] for i in wide], size
                 )

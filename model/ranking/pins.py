@@ -75,7 +75,7 @@ def place_pins(query: Query) -> None:
         index = min(max(position - 1, index + 1), len(placed))
         neighbours = placed[max(0, index - 1) : index + 1]
         placed.insert(index, (row, neighbours[0][1] if neighbours else 0.0, fits.get(row, 0.0)))
-    picks[:], query.because = placed, [reasons.get(row, []) for row, _, _ in placed]
+    picks[:], query.because = placed, [reasons.get(row, []) for row, _, _ in placed] if reasons else []
 
 
 def moved_by(query: Query, row: int) -> str | None:

@@ -15,10 +15,9 @@ from ...model.ranking.strategies import NETWORK, SESSION_AS_SET
 from ..evaluation.ranking import prefix_requests, replayed
 from .head import is_usual
 
-MIN_SAMPLES, STEPS = 1_000, 24
+MIN_SAMPLES, STEPS = 1_000, 48
 PRECISION = 20.0  # of the Gaussian prior around the starting weights
-# Whatever a quiet week suggests, a pair that many sessions take must still lift its item.
-BOUNDS = (0, 1), (0, 1), (0, 1), (0.3, 2)
+BOUNDS = (0, 1), (0, 1), (0, 1), (0, 2)
 
 
 def _shortlists(pipeline: Pipeline, sessions: Sessions, items: ItemTable) -> Iterator[list[np.ndarray]]:
@@ -48,7 +47,7 @@ def fit_live_weights(pipeline: Pipeline, sessions: Sessions, items: ItemTable) -
     width = max(step[0].shape[1] for step in found)
     scores, is_target, *inputs = (
         np.concatenate([resized(step[number], [len(step[0]), width], fill) for step in found])
-        for number, fill in enumerate((-np.inf, 0, 0, 0))
+        for number, fill in enumerate((-np.inf, 0, 0, 0, 0))
     )
 
     def loss(weights: np.ndarray) -> float:

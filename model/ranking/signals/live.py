@@ -19,12 +19,14 @@ from .popularity import SESSIONS_IN_POPULARITY, TrainedShares
 if TYPE_CHECKING:
     from ..head import Head
 
-# The manifest's names for the weights, with what they are before any fit.
-WEIGHTS = {"live_rise": 0.5, "live_fast_rise": 0.05, "live_repeat_rise": 0.3, "live_pairs": 0.6}
+# The manifest's names for the weights, with what they are before any fit: low, since some shops gain nothing.
+WEIGHTS = {"live_rise": 0.2, "live_fast_rise": 0.0, "live_repeat_rise": 0.1, "live_pairs": 0.1}
 READ_CLICKS, AGE_DECAY, CANDIDATES = 4, 0.6, 8
 # The prior counts as this many pairs, and so many more times the root of the item's sessions in training.
 PRIOR_PAIRS, PRIOR_PAIRS_A_ROOT = 5, 3
 PRIOR_VOTES, MAX_RISE = np.array([2, 0.5], np.float32), 1.5
+# Whatever a quiet week suggests, a pair that many sessions take, far more often than the model expects, must count.
+SURPRISE_WEIGHT = 0.4
 NOISE_DEVIATIONS = 2
 _AGE_WEIGHTS = AGE_DECAY ** np.arange(READ_CLICKS, dtype=np.float32)
 _IS_EARLIER = np.tri(CANDIDATES, k=-1, dtype=bool)
@@ -35,12 +37,13 @@ class LiveInputs(NamedTuple):
 
     rises: np.ndarray  # and a last axis for the first three of `WEIGHTS`
     pair_odds: np.ndarray  # the posterior's live part over its prior part
+    surprise: np.ndarray  # what firm pairs add to that, whatever the weights
 
 
 def live_lifts(inputs: LiveInputs, weights: Sequence[float] | np.ndarray) -> np.ndarray:
     """What is added to the scores. Training fits the weights through this."""
     factors = np.asarray(weights, np.float32)
-    return inputs.rises @ factors[:3] + np.log1p(factors[3] * inputs.pair_odds)
+    return inputs.rises @ factors[:3] + np.log1p(factors[3] * inputs.pair_odds + inputs.surprise)
 
 
 class LiveHead(Source):
@@ -92,7 +95,9 @@ class LiveHead(Source):
             np.maximum(scores - scores.max(axis=1, keepdims=True, initial=-1e9), -60), dtype=np.float32
         )
         odds = (shares.transpose(0, 2, 1) @ is_same).transpose(1, 0, 2)
-        return LiveInputs(rises, odds * (prior.sum(axis=1, keepdims=True) / prior * ~is_own))
+        odds *= prior.sum(axis=1, keepdims=True) / prior * ~is_own
+        surprise = np.maximum(SURPRISE_WEIGHT * odds[1] - 1, 0)
+        return LiveInputs(rises, odds, np.broadcast_to(surprise, odds.shape))
 
 
 class Rise(ItemSignal):

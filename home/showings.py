@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from ..common.errors import PasbrError
 from ..common.files import read_document, write_document
 from .impressions import DAY_SECONDS, FOLDER
 from .registry import Home
@@ -38,4 +39,8 @@ class Showings:
 
 
 def _read(path: Path) -> dict[str, int]:
-    return read_document(path, FORMAT_VERSION).get("showings", {})
+    """A damaged file only gives some items a few more showings, which is no reason to stop a worker."""
+    try:
+        return read_document(path, FORMAT_VERSION).get("showings", {})
+    except PasbrError:
+        return {}

@@ -1,7 +1,9 @@
 """One model version, loaded: from a batch of requests, through the ranking pipeline, to their replies."""
 
 import secrets
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain, repeat
 from typing import Any
@@ -22,6 +24,8 @@ from ..model.ranking.session_input import as_shown
 from .following import EditFollower
 from .live import CountFollower, HistoryFollower, ShowingCounter
 from .shopper_request import ShopperRequest
+
+CHOOSING_SHARE = 0.02  # of a worker's time, at most, for choosing the items to try out
 
 
 class Recommender:
@@ -44,6 +48,7 @@ class Recommender:
         )
         self._histories, self._rules = HistoryFollower(self.catalogue, self.manifest.lineage), RuleWatcher()
         self._showings, self._showings_revision, self._follows_counts = showings, -1, live_counts
+        self._choice_due = 0.0
 
     def follow_rules(self, home: Home) -> None:
         if (rules := self._rules.changed(home)) is not None:
@@ -56,10 +61,17 @@ class Recommender:
             await self._counts.follow(home, releases)
         await self._histories.follow(home, releases)
         if showings := self._showings:
-            await showings.exchange()
-            if self.pipeline.exploration.is_outdated or showings.revision != self._showings_revision:
-                self.pipeline.exploration.choose_pool(showings.totals())
-                self._showings_revision = showings.revision
+            with suppress(OSError):  # a full disk must not hold up a swap, and the counts wait
+                await showings.exchange()
+            self._choose_trials(showings)
+
+    def _choose_trials(self, showings: ShowingCounter) -> None:
+        """That reads the whole catalogue, so during a large feed it is done only now and then."""
+        has_news = self.pipeline.exploration.is_outdated or showings.revision != self._showings_revision
+        if has_news and (start := time.monotonic()) >= self._choice_due:
+            self.pipeline.exploration.choose_pool(showings.totals())
+            self._showings_revision = showings.revision
+            self._choice_due = start + (time.monotonic() - start) / CHOOSING_SHARE
 
     def recommend(self, requests: Sequence[ShopperRequest]) -> list[dict[str, Any]]:
         for request in requests:

@@ -94,7 +94,7 @@ def test_the_ingress_reaches_the_shopper_routes_and_no_other(home, tmp_path, ite
         assert service.click("s", item_ids[0])["length"] == 1
         assert exposed.fullmatch("/pasbr.js") and service.shopper.get("/pasbr.js").status_code == 200
         for template, operations in service.shopper.get("/openapi.json").json()["paths"].items():
-            path = template.format(session_id="s", item_id=item_ids[0], version="1", name="r")
+            path = template.format(session_id="s", item_id=item_ids[0], version="1", name="r", visit_id="s")
             for method, operation in operations.items():
                 is_public = (
                     bool(exposed.fullmatch(path)) and service.admin.request(method, path).status_code != 404

@@ -83,6 +83,11 @@ def ranks_in_groups(groups: np.ndarray, priority: np.ndarray) -> Indexes:
     return ranks
 
 
+def order_in_groups(groups: np.ndarray, values: NDArray[np.float32]) -> Indexes:
+    """By group, and then from the highest value down. Floats that are not negative sort as their bits do."""
+    return ((groups << 32) - values.view(np.int32)).argsort(kind="stable")
+
+
 def pieces(sizes: np.ndarray, limit: int) -> list[slice]:
     """Consecutive lists in batches that hold about `limit` entries, for work in bounded memory."""
     firsts = np.flatnonzero(run_starts(offsets_of(sizes)[:-1] // limit)).tolist()

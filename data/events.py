@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 EventType = Literal["view", "cart", "remove_from_cart", "purchase"]
 # The types that show interest. A `Log` has only these, as indices.
 INTEREST_TYPES = ("view", "cart", "purchase")
+MAX_SESSION_CLICKS = 50  # what one served session id may weigh, however long it goes on
 
 
 class Event(NamedTuple):
@@ -82,6 +83,11 @@ def views(item_ids: Iterable[str]) -> list[Event]:
 
 def interests(events: Sequence[Event]) -> list[Event]:
     return [event for event in events if event.type != "remove_from_cart"]
+
+
+def id_spellings(user_id: str) -> list[str]:
+    """As the shop sends it, and as a log may have it: a data frame exports whole numbers with gaps as 7.0."""
+    return [user_id, f"{user_id}.0"]
 
 
 def visitor_keys(ids: Iterable[str]) -> NDArray[np.uint64]:

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..data.catalogue import Catalogue
-from ..data.events import visitor_keys
+from ..data.events import id_spellings, visitor_keys
 from ..data.histories import History
 from ..home.derived import counts_path, history_paths, read_counts, read_histories
 from ..home.registry import Home, Releases
@@ -46,7 +46,7 @@ class DerivedFile(Generic[Content]):
     async def _load(self, path: Path) -> tuple[Content, np.ndarray] | None:
         try:
             content, ids = await asyncio.to_thread(self._read, path)
-        except (OSError, ValueError, EOFError):  # it is a cache, and the next pass writes it anew
+        except (OSError, ValueError, EOFError):  # it is a cache, so lists go without it
             return None
         rows = np.zeros(len(ids), np.int32)
         for first in range(0, len(ids), IDS_AT_ONCE):
@@ -84,8 +84,7 @@ class HistoryFollower:
 
     def of(self, user_id: str) -> History | None:
         now, parts = time.time(), []
-        # A data frame exports a column of whole numbers that has gaps as 7.0.
-        own, exported = visitor_keys([user_id, f"{user_id}.0"]).tolist()
+        own, exported = visitor_keys(id_spellings(user_id)).tolist()
         for (histories, _, retention), rows in filter(None, (file.loaded for file in self._files)):
             if len(histories.users):
                 for key in (own,) if len(rows) else (own, exported):

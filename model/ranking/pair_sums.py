@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...common.arrays import indices_in_lists
+from ...common.arrays import indices_in_lists, order_in_groups
 from .batch import Batch
 from .components import Candidates
 
@@ -36,8 +36,7 @@ class PairSums:
         queries, rows, values = self._keys >> 32, self._keys & 0xFFFFFFFF, self._sums[0, :-1]
         passes = batch.passes_filters(queries, rows) if filtered else slice(None)
         queries, rows, values = queries[passes], rows[passes], values[passes]
-        # Floats that are not negative sort as their bits do, so one sort orders by query and then by value.
-        order = ((queries << 32) - values.view(np.int32)).argsort(kind="stable")
+        order = order_in_groups(queries, values)
         sizes = np.bincount(queries, minlength=len(batch))
         ranks = indices_in_lists(sizes)
         order, slots = order[ranks < count], (queries[ranks < count], ranks[ranks < count])

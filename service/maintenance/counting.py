@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...common.arrays import run_starts
-from ...data.events import INTEREST_TYPES
+from ...data.events import INTEREST_TYPES, MAX_SESSION_CLICKS
 from ...data.live_counts import MAX_CLICKS, count_live
 from ...data.log import Sessions
 from ...home import derived
@@ -14,7 +14,6 @@ from ...home.archive import Archive, open_archive
 from ...home.registry import Home
 from ...model.bundle import read_manifest
 
-MAX_SESSION_CLICKS = 50  # what one session id may weigh, however long it goes on
 RECOUNT_SECONDS = 60  # without new clicks, since the counts decay by the clock too
 
 _NEWEST = f"""

@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from ...common.errors import PasbrError
-from ...data.events import parse_session, visitor_keys
+from ...data.events import id_spellings, parse_session, visitor_keys
 from ...home import open_home
 from ...home.archive import Archive, open_archive
 from ...home.derived import remove_derived
@@ -102,8 +102,7 @@ def forget(
     if not home.models.is_dir():
         raise PasbrError(f"{settings.home} is not a pasbr home, so nothing was erased. See --home.")
     remove_unfinished_backups(home)
-    # A data frame exports a column of whole numbers that has gaps as 7.0.
-    user_ids = [user_id, f"{user_id}.0"] if user_id else []
+    user_ids = id_spellings(user_id) if user_id else []
 
     async def work() -> Erased:
         async with open_stores(settings, redis_urls, others_are_gone=store_gone) as stores:

@@ -96,9 +96,8 @@ class FromLive:
         self, sessions: Sessions, items: TrainingItems, settings: Settings, device: torch.device
     ) -> WarmFitting:
         torch.manual_seed(settings.fit.seed)  # for the weights of new categories
-        if (
-            settings.model.orders_only and self._model.config.orders_only
-        ):  # its heads carry on, without a network
+        # A model of orders has no trained network, but its heads carry on.
+        if settings.model.orders_only and self._model.config.orders_only:
             self._starts_afresh = self._has_doubled
         start = grown(self._start, items, settings.model)
         return WarmFitting(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.events import INTEREST_TYPES
+from ...data.events import INTEREST_TYPES, MAX_SESSION_CLICKS
 from ...data.items import ItemTable
 from ...data.log import Log, Sessions
 from ...home.archive import Archive
@@ -14,8 +14,7 @@ from .bursts import within_limits
 from .growing import with_clicked, without_removed
 
 MAX_CLICKS = 20_000_000  # the newest, which bounds memory
-# What one session id may weigh, however long it goes on.
-MAX_SESSION_CLICKS, MAX_CLICKS_ON_AN_ITEM = 50, 5
+MAX_CLICKS_ON_AN_ITEM = 5  # of one session id
 MAX_QUANTITY = 10
 MAX_BACKDATING_SECONDS = 86400
 IDLE_SECONDS = 30 * 60

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ....common.arrays import indices_in_lists, pieces, ranks_in_groups
+from ....common.arrays import indices_in_lists, order_in_groups, pieces, ranks_in_groups
 from ....data.counting import transitions
 from ....data.items import ItemTable
 from ....data.log import Sessions
@@ -50,9 +50,8 @@ def session_neighbours(table: SharedRows | np.ndarray, recent: np.ndarray) -> Ca
     totals = np.bincount(numbers[len(own) :], pulls[is_pulled], len(pairs)).astype(np.float32)
     totals[numbers[: len(own)]] = 0
 
-    # Floats that are not negative sort as their bits do, so one sort orders by session and then by strength.
     sessions = pairs >> 32
-    order = ((sessions << 32) - totals.view(np.int32)).argsort(kind="stable")
+    order = order_in_groups(sessions, totals)
     ranks = indices_in_lists(np.bincount(sessions))
     is_kept = (ranks < NEIGHBOURS) & (totals[order] > 0)
     order, slots = order[is_kept], (sessions[is_kept], ranks[is_kept])
